@@ -1,0 +1,21 @@
+"""What gasworks raises and warns."""
+
+
+class GasworksError(Exception):
+    """A failure whose message says all that the user needs. Exit status 1."""
+
+
+class InputError(GasworksError, ValueError):
+    """Bad input or usage. Exit status 2."""
+
+
+class ProgramError(InputError):
+    """A mistake in a vertex program. The message names its file and line."""
+
+
+class WorkerLost(GasworksError):
+    """A worker process died or stopped answering."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A run reached its round limit before it settled."""
