@@ -1,0 +1,124 @@
+"""Which columns of a file or table hold what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gasworks.datasets.options import ReadOptions
+from gasworks.errors import InputError
+
+# Keys for the columns that the loader treats specially. No user's column is named like them.
+WEIGHT = "\0weight"
+DIRECTION = "\0direction"
+
+_USUAL = {
+    "source": ("source", "src", "from", "user"),
+    "target": ("target", "dst", "to", "dest", "destination", "tgt", "item"),
+    "weight": ("weight", "weights"),
+    "rating": ("rating",),
+    "vertex": ("", "id", "node", "nodes", "vertex", "vertices", "name", "user", "item"),
+}
+
+
+@dataclass
+class Fields:
+    """The columns to read, by position from 0, and what the user should hear about the choice."""
+
+    ids: list[int]
+    numbers: dict[str, int] = field(default_factory=dict)
+    texts: dict[str, int] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)  # for `Origin`
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def used(self) -> list[int]:
+        """Every position, once, in ascending order."""
+        return sorted({*self.ids, *self.numbers.values(), *self.texts.values()})
+
+
+def find_usual(names: Sequence[str], role: str) -> int | None:
+    """The column with the most usual name for `role`, whatever its case, marks or id suffix."""
+    plain = [re.sub(r"[\W_]+", "", name.lower()) for name in names]
+    for usual in _USUAL[role]:
+        for suffix in ("", "id", "node", "nodeid", "vertex", "vertexid"):
+            if usual + suffix and usual + suffix in plain:
+                return plain.index(usual + suffix)
+    return None
+
+
+def position(column: str | int, names: Sequence[str], width: int, option: str) -> int:
+    """The position of a column given by its name or by its number from 1."""
+    if isinstance(column, str):
+        for spell in (str, lambda name: name.strip("#% ").casefold()):
+            matches = [at for at, name in enumerate(names) if spell(name) == spell(column)]
+            if len(matches) > 1:
+                raise InputError(f"{option}: several columns are named {column!r}; give a number")
+            if matches:
+                return matches[0]
+    if re.fullmatch(r"[0-9]{1,9}", str(column)) and 1 <= int(column) <= width:
+        return int(column) - 1
+    known = (
+        f"the columns are {', '.join(map(repr, names[:20]))}, or" if names else "the columns are"
+    )
+    raise InputError(f"{option}: there is no column {column!r}; {known} 1 to {width}")
+
+
+def edge_fields(
+    names: Sequence[str], width: int, options: ReadOptions, first: int = 0, declared: bool = False
+) -> Fields:
+    """Choose the columns of edges. `names` is empty if there is no header.
+
+    Columns before `first` hold no data, and `declared` says that the third one is a weight.
+    """
+
+    def given(role: str) -> int | None:
+        column = getattr(options, role)
+        return None if column is None else position(column, names, width, f"--{role}")
+
+    def label(at: int) -> str:
+        return repr(names[at]) if names and names[at] else f"column {at + 1}"
+
+    ignored = options.weight == "none"
+    chosen = {"source": given("source"), "target": given("target")}
+    chosen["weight"] = None if ignored else given("weight")
+    if chosen["source"] is not None and chosen["source"] == chosen["target"]:
+        raise InputError("--source and --target name the same column")
+    chosen["rating"] = None
+    for role, at in chosen.items():
+        if at is None and (usual := find_usual(names, role)) not in chosen.values():
+            chosen[role] = usual
+    extra = {str(name): position(name, names, width, "columns") for name in options.columns}
+    free = [at for at in range(first, width) if at not in chosen.values()]
+    ends = []
+    for at in (chosen["source"], chosen["target"]):
+        if at is None and not free:
+            raise InputError("an edge needs two columns, a source and a target")
+        ends.append(free.pop(0) if at is None else at)
+
+    fields = Fields(ends, extra, labels={"source": label(ends[0]), "target": label(ends[1])})
+    kind = next((at for at in free if names and names[at].lower() == "type"), None)
+    if kind is not None and not options.bipartite:
+        fields.texts[DIRECTION] = kind
+    # A column before the ids, such as a row number, is nobody's idea of the third.
+    spare = [at for at in free if at > min(ends) and at != kind and at not in extra.values()]
+    third = chosen["rating"] if chosen["rating"] is not None else next(iter(spare), None)
+    weight = None if ignored else chosen["weight"]
+    if weight is None and third is not None and not ignored:
+        if declared or options.third_is_weight:
+            weight = third
+        if options.third_is_weight and not declared:
+            fields.notices.append(f"taking {label(third)} as the weight (--weight none ignores it)")
+        elif not declared:
+            fields.notices.append(
+                f"{label(third)} is not used; if it holds weights, give --weight {third + 1}"
+            )
+    if weight is not None:
+        fields.numbers[WEIGHT] = weight
+        fields.labels["weight"] = label(weight)
+    return fields
+
+
+def vertex_fields(names: Sequence[str], width: int, first: int = 0) -> Fields:
+    """Choose the columns of a table of vertices: the first holds the ids, and all are kept."""
+    others = range(first + 1, width)
+    return Fields([first], texts={(names and names[at]) or str(at + 1): at for at in others})
