@@ -1,0 +1,1 @@
+"""gasworks beside its peers: `uv run --group bench python -m benchmarks --help`."""

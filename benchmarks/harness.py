@@ -1,0 +1,128 @@
+"""Time one command in a process of its own, then check its answer off the clock."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+
+from benchmarks import checks
+from benchmarks.inputs import Inputs
+from benchmarks.peers import parse
+
+HERE = Path(__file__).parent
+COMMANDS = {"implicit": "als --implicit", "explicit": "als"}  # where the job's name is not ours
+COMPILED = 0.5  # seconds of `compile` that loading cached code never takes
+
+
+@dataclass(frozen=True)
+class Run:
+    """A command line. In `options`, {start} is the busiest vertex, {scratch} an empty folder, and
+    @NAME the path of another input."""
+
+    job: str
+    input: str
+    options: str = ""
+    tool: str = "gasworks"  # or a module of `peers`
+    program: str = ""  # a class of programs.py, run in place of the built-in command
+    cold: bool = False  # start with an empty cache of machine code
+
+    def __str__(self) -> str:
+        words = self.program or self.job, self.input, self.options, self.cold * "(empty cache)"
+        return " ".join(filter(None, words)).replace("@", "")
+
+
+@dataclass
+class Result:
+    """Seconds and bytes. `peak` is that of the largest process."""
+
+    whole: float
+    compute: float
+    peak: float
+    report: dict
+    quality: checks.Quality = field(default_factory=dict)
+    stderr: str = ""
+    spread: float = 0.0  # slowest less fastest whole command
+
+    @property
+    def per_round(self) -> float:
+        return self.compute / self.report["rounds"]
+
+    @property
+    def per_edge_and_round(self) -> float:
+        return self.per_round / self.report["edges"]
+
+
+class Failed(Exception):
+    """A command failed, or gave a wrong answer."""
+
+
+def measure(run: Run, inputs: Inputs, repeats: int) -> Result:
+    """The medians of `repeats` runs, every one of them checked."""
+    with inputs.path(run.input).open("rb") as file:  # nobody should be the one to wait for the disk
+        while file.read(1 << 24):
+            pass
+    first = _once(run, inputs)
+    warm = run.cold or first.report["seconds"].get("compile", 0) < COMPILED
+    results = [first] if warm else []
+    results += [_once(run, inputs) for _ in range(repeats - len(results))]
+    wholes = [result.whole for result in results]
+    return replace(
+        results[0],
+        whole=median(wholes),
+        compute=median(result.compute for result in results),
+        peak=median(result.peak for result in results),
+        quality={key: median(result.quality[key] for result in results) for key in first.quality},
+        spread=max(wholes) - min(wholes),
+    )
+
+
+def arguments(run: Run, inputs: Inputs, scratch: Path) -> list[str]:
+    """What follows the command's name, for gasworks and the peers alike."""
+    file = inputs.path(run.input)
+    start = checks.busiest(file) if "{start}" in run.options else None
+    options = [
+        inputs.path(word[1:]) if word[0] == "@" else word.format(start=start, scratch=scratch)
+        for word in run.options.split()
+    ]
+    outputs = ["-o", scratch / "result.tsv", "--report", scratch / "report.json"]
+    return [str(word) for word in (file, *options, *outputs)]
+
+
+def _command(run: Run) -> list[str]:
+    if run.tool != "gasworks":
+        return ["benchmarks.peers", run.tool, run.job]
+    if run.program:
+        return ["gasworks", "run", f"{HERE / 'programs.py'}:{run.program}"]
+    return ["gasworks", *COMMANDS.get(run.job, run.job).split()]
+
+
+def _once(run: Run, inputs: Inputs) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        words = arguments(run, inputs, scratch)
+        # Without cached bytecode, every tool would be timed compiling its imports.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        if run.cold:
+            environment["GASWORKS_CACHE"] = str(scratch / "cache")
+        done = subprocess.run(
+            [sys.executable, HERE / "stopwatch.py", sys.executable, "-m", *_command(run), *words],
+            cwd=HERE.parent,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            last_line = done.stderr.strip().rpartition("\n")[2]
+            raise Failed(f"status {done.returncode}: {last_line}")
+        options = parse([run.job, *words])
+        try:
+            quality = checks.check(options)
+        except checks.Wrong as fault:
+            raise Failed(f"wrong answer: {fault}") from fault
+        report = json.loads(options.report.read_text())
+    whole, peak = map(float, done.stdout.split())
+    return Result(whole, report["seconds"]["compute"], peak, report, quality, done.stderr)
