@@ -1,5 +1,7 @@
 """What gasworks raises and warns."""
 
+import linecache
+
 
 class GasworksError(Exception):
     """A failure whose message says all that the user needs. Exit status 1."""
@@ -19,3 +21,9 @@ class WorkerLost(GasworksError):
 
 class ConvergenceWarning(UserWarning):
     """A run reached its round limit before it settled."""
+
+
+def at_line(file: str, line: int, problem: str) -> ProgramError:
+    """The error for a mistake at one line of the user's code, with that line quoted."""
+    source = linecache.getline(file, line).strip()
+    return ProgramError(f"{file}, line {line}: {problem}" + (f"\n    {source}" if source else ""))

@@ -1,0 +1,33 @@
+"""Plain Python functions as cached machine code, and the threads that run them."""
+
+from .fingerprint import fingerprint, mentioned
+from .kernels import Kernel, inspect, kernel
+from .parallel import each, threads, use_threads
+from .primitives import as_vector, assign, prefetch, present
+from .structs import Checked, Struct, constant, fast, is_data
+from .views import Column, Member, Method, Role, View
+
+__all__ = [
+    "Checked",
+    "Column",
+    "Kernel",
+    "Member",
+    "Method",
+    "Role",
+    "Struct",
+    "View",
+    "as_vector",
+    "assign",
+    "constant",
+    "each",
+    "fast",
+    "fingerprint",
+    "inspect",
+    "is_data",
+    "kernel",
+    "mentioned",
+    "prefetch",
+    "present",
+    "threads",
+    "use_threads",
+]

@@ -1,0 +1,112 @@
+"""A digest of all that compiled code can reach, so that stale code never runs."""
+
+import dataclasses
+import enum
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, range, np.generic, np.dtype)
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "numba", "scipy"}
+
+
+def from_library(value: Any) -> bool:
+    """Whether a module, class or function is a library's, which Numba knows by its name."""
+    is_module = isinstance(value, ModuleType)
+    name = value.__name__ if is_module else getattr(value, "__module__", type(value).__module__)
+    top = str(name).partition(".")[0]
+    if top not in _LIBRARIES:
+        return False
+    # A user's `stat.py` or `code.py` can shadow the library of that name.
+    file = getattr(sys.modules.get(top), "__file__", None)
+    return not file or top not in sys.stdlib_module_names or file.startswith(sys.base_prefix)
+
+
+def own_function(value: Any) -> FunctionType | None:
+    """The Python function to compile for `value`, if it is one (or a user's `njit` of one)."""
+    if type(value).__module__.startswith("numba."):
+        value = getattr(value, "py_func", None)
+    return value if isinstance(value, FunctionType) and not from_library(value) else None
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _names(function: FunctionType) -> list[str]:
+    return [name for code in _codes(function.__code__) for name in code.co_names]
+
+
+def _references(function: FunctionType) -> Iterator[Any]:
+    """The globals and closure cells that a function names, and the attributes it names on them."""
+    names = _names(function)
+    pending = [function.__globals__[name] for name in names if name in function.__globals__]
+    pending += [cell.cell_contents for cell in function.__closure__ or ()]
+    opened = set()
+    for value in pending:
+        if not isinstance(value, ModuleType | type) or from_library(value):
+            yield value
+        elif value not in opened:
+            opened.add(value)
+            yield getattr(value, "_fields", None)  # a named tuple's
+            pending += [getattr(value, name) for name in names if hasattr(value, name)]
+
+
+def mentioned(*functions: Any) -> set[str]:
+    """Every global and attribute name in the functions, and in those that they can call."""
+    pending = list(functions)
+    for function in pending:
+        pending += {own_function(value) for value in _references(function)} - {None, *pending}
+    return {name for function in pending for name in _names(function)}
+
+
+def fingerprint(*values: Any) -> str:
+    """A digest that changes whenever code compiled from the values would."""
+    digest = hashlib.blake2b(digest_size=16)
+    met: dict[Any, int] = {}
+
+    def feed(value: Any) -> None:
+        digest.update(type(value).__name__.encode() + b"(")
+        if isinstance(value, _PLAIN):
+            digest.update(repr(value).encode())
+        elif isinstance(value, tuple | list):
+            digest.update(repr(getattr(value, "_fields", "")).encode())
+            for item in value:
+                feed(item)
+        elif isinstance(value, dict):
+            feed(list(value.items()))
+        elif isinstance(value, set | frozenset):
+            feed(sorted(map(repr, value)))
+        elif isinstance(value, np.ndarray):
+            feed((value.dtype, value.shape, value.tobytes()))
+        elif isinstance(value, enum.Enum):
+            feed((value.name, value.value))
+        elif isinstance(value, CodeType):
+            place = value.co_filename, value.co_firstlineno, value.co_linetable  # for errors
+            feed((value.co_code, value.co_consts, value.co_names, value.co_varnames, place))
+        elif function := own_function(value):
+            first = function not in met
+            feed(met.setdefault(function, len(met)))
+            if first:
+                feed((function.__code__, function.__defaults__, function.__kwdefaults__))
+                feed([hasattr(function, "fastmath"), *_references(function)])
+        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+            feed([getattr(value, field.name) for field in dataclasses.fields(value)])
+        elif hasattr(value, "__name__") and from_library(value):
+            feed((getattr(value, "__module__", ""), value.__name__))
+        elif isinstance(value, type):
+            feed((value.__module__, value.__qualname__))
+        else:
+            digest.update(os.urandom(16))  # what cannot be seen into is never taken as unchanged
+        digest.update(b")")
+
+    feed(values)
+    return digest.hexdigest()

@@ -1,0 +1,60 @@
+"""Small operations for kernels, as the interpreter runs them.
+
+`intrinsics.py` holds the machine form of those that Numba could not compile from this source.
+"""
+
+import os
+from typing import Any
+
+import numpy as np
+
+
+def prefetch(array: np.ndarray, index: int) -> None:
+    """Start to fetch `array[index]` into the cache. Any index is safe."""
+
+
+def present(value: Any) -> Any:
+    """A value that might have been None, once it is known not to be."""
+    return value
+
+
+def as_vector(value: Any) -> Any:
+    """A sequence as it is, and a number as a sequence of one."""
+    return (value,) if np.ndim(value) == 0 else value
+
+
+def assign(row: np.ndarray, value: Any) -> None:
+    """`row[:] = value`, which takes Numba seconds to compile."""
+    values = as_vector(value)
+    if len(values) == len(row):
+        for i in range(len(row)):
+            row[i] = values[i]
+    elif len(values) == 1:
+        for i in range(len(row)):
+            row[i] = values[0]
+    else:
+        raise ValueError("the vector has the wrong length")
+
+
+def yield_core() -> None:
+    """Let another thread use this core."""
+    os.sched_yield()
+
+
+def atomic_read(words: np.ndarray, index: int) -> int:
+    raise NotImplementedError("only in compiled code")
+
+
+def atomic_add(words: np.ndarray, index: int, amount: int) -> int:
+    """Add to a word; return what it held."""
+    raise NotImplementedError("only in compiled code")
+
+
+def atomic_swap(words: np.ndarray, index: int, expected: int, new: int) -> bool:
+    """Store `new` if the word holds `expected`; say whether it did."""
+    raise NotImplementedError("only in compiled code")
+
+
+def call_entry(entry: int, frame: int, task: int, lane: int) -> None:
+    """Call the kernel at the address `entry`."""
+    raise NotImplementedError("only in compiled code")

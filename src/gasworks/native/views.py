@@ -1,0 +1,123 @@
+"""Objects whose attributes are one row of a struct's columns.
+
+A `Role` is a table that says what each attribute means. The interpreter reads it here, and
+`extension.py` teaches Numba the same table.
+"""
+
+import difflib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .primitives import assign
+from .structs import Kind, Struct, kind_of
+
+
+@dataclass(frozen=True)
+class Column:
+    """The view's row of this member of the struct: a number, or a vector."""
+
+    member: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """The whole of this member of the struct, read-only."""
+
+    member: str
+
+
+@dataclass(frozen=True)
+class Method:
+    """A function that takes the view first; if `computed`, it is read like a property."""
+
+    function: Any
+    computed: bool = False
+
+
+@dataclass(frozen=True)
+class Role:
+    """The attributes of a kind of view. A nested role gives a view of the same row."""
+
+    name: str
+    attributes: dict[str, "Column | Member | Method | Role"]
+    writable: frozenset[str] = frozenset()
+    carries: tuple[str, ...] = ()  # attributes whose values are given when a view is made
+    rule: str = ""  # why other writes are refused
+    hints: dict[str, str] = field(default_factory=dict)  # why these attributes are missing
+    scope: str = ""  # reads are recorded together for roles that are equal
+
+    def __call__(self, data: Struct, at: int, carried: tuple[Any, ...]) -> "View":
+        return View(self, data, at, carried)
+
+    def unknown(self, name: str) -> str:
+        """What to tell someone who used an attribute that is not there."""
+        known = [each for each in (*self.attributes, *self.carries) if each[0] != "_"]
+        close = difflib.get_close_matches(name, known, 1)
+        advice = f"did you mean `{close[0]}`?" if close else f"it has {', '.join(known)}"
+        return self.hints.get(name) or f"`{self.name}` has no `{name}`; {advice}"
+
+    def refusal(self, name: str, holds: np.dtype | None, given: np.dtype | None) -> str | None:
+        """Why a value of the type `given` may not be written to the attribute, if it may not."""
+        if name not in self.writable:
+            if self.writable and name not in self.attributes:
+                return self.unknown(name)
+            return f"`{self.name}.{name}` cannot be written here: {self.rule}"
+        assert holds is not None
+        if given is None or given.kind not in "biuf":
+            return f"`{self.name}.{name}` holds {holds.name}, and this is not that"
+        if given.kind == "f" and holds.kind != "f":
+            return f"`{self.name}.{name}` holds {holds.name}, not a float; declare it as float"
+        return None
+
+
+def _read(value: Any, writable: bool) -> Any:
+    if isinstance(value, np.ndarray) and not writable:
+        value = value.view()
+        value.flags.writeable = False
+    # Python's own numbers raise on division by zero, as compiled code does.
+    return value.item() if isinstance(value, np.float64 | np.signedinteger | np.bool_) else value
+
+
+class View:
+    """A view in the interpreter. `_data` and `_at` are there in compiled code too."""
+
+    def __init__(self, role: Role, data: Struct, at: int, carried: tuple[Any, ...]) -> None:
+        vars(self).update(zip(role.carries, carried, strict=True), _role=role, _data=data, _at=at)
+
+    @property
+    def _kind(self) -> Kind:
+        carried = tuple(getattr(self, name) for name in self._role.carries)
+        return Kind("view", self._role, (self._data._kind, kind_of(carried)))
+
+    def __getattr__(self, name: str) -> Any:
+        match self._role.attributes.get(name):
+            case Column(member):
+                return _read(getattr(self._data, member)[self._at], name in self._role.writable)
+            case Member(member):
+                return _read(getattr(self._data, member), False)
+            case Method(function, True):
+                return function(self)
+            case Method(function):
+                return lambda *args, **keywords: function(self, *args, **keywords)
+            case Role() as role:
+                return role(self._data, self._at, ())
+        raise AttributeError(self._role.unknown(name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        attribute, given = self._role.attributes.get(name), np.array(value)
+        column: Any = isinstance(attribute, Column) and getattr(self._data, attribute.member)
+        holds = getattr(column, "dtype", None)
+        fits = given.ndim < np.ndim(column)
+        if refusal := self._role.refusal(name, holds, given.dtype if fits else None):
+            raise TypeError(refusal)
+        if column.ndim == 1:
+            column[self._at] = given.astype(holds)
+        else:
+            assign(column[self._at], given)
+
+    def __repr__(self) -> str:
+        data = [k for k, a in self._role.attributes.items() if isinstance(a, Column | Member)]
+        fields = (f"{name}={getattr(self, name)!r}" for name in (*self._role.carries, *data))
+        return f"{self._role.name}({', '.join(fields)})"
