@@ -100,7 +100,9 @@ def edge_fields(
     if kind is not None and not options.bipartite:
         fields.texts[DIRECTION] = kind
     # A column before the ids, such as a row number, is nobody's idea of the third.
-    spare = [at for at in free if at > min(ends) and at != kind and at not in extra.values()]
+    taken = {kind, *extra.values()}
+    taken |= {at for at, name in enumerate(names) if name.lower() in ("id", "label")}
+    spare = [at for at in free if at > min(ends) and at not in taken]
     third = chosen["rating"] if chosen["rating"] is not None else next(iter(spare), None)
     weight = None if ignored else chosen["weight"]
     if weight is None and third is not None and not ignored:

@@ -38,9 +38,9 @@ def write_table(columns: Columns, to: str | os.PathLike[str] | BinaryIO) -> None
 
     >>> import io
     >>> stream = io.BytesIO()
-    >>> write_table({"id": Ids(["a", 'b"']), "hops": np.array([0.5, np.inf])}, stream)
+    >>> write_table({"id": Ids(["a", 'b"c']), "hops": np.array([0.5, np.inf])}, stream)
     >>> stream.getvalue()
-    b'id\thops\na\t0.5\n"b"""\tinf\n'
+    b'id\thops\na\t0.5\n"b""c"\tinf\n'
     """
     if not isinstance(to, str | os.PathLike):
         _write_text(columns, to, "\t", False)
@@ -172,6 +172,7 @@ def _quoted_lines(table: Any, separator: str) -> Any:
     for column in table.columns:
         text = pc.fill_null(column.combine_chunks().cast("large_string"), empty)
         special = f'(?s)^.*["\r\n{re.escape(separator)}].*$'
-        cells.append(pc.replace_substring_regex(pc.replace_substring(text, '"', '""'), special, r'"\0"'))
+        text = pc.replace_substring(text, '"', '""')
+        cells.append(pc.replace_substring_regex(text, special, r'"\0"'))
     rows = pc.binary_join_element_wise(*cells, between)
     return arrow.to_bytes(pc.binary_join_element_wise(rows, empty, end))[1].tobytes()
