@@ -57,7 +57,10 @@ def read_table(path: Path) -> pl.DataFrame:
         return pl.read_csv(path, schema_overrides=text)
     if path.suffix == ".txt":
         return pl.read_csv(path, has_header=False, separator=" ", comment_prefix="#")
-    return pl.read_csv(path, has_header=False, separator="\t")
+    schema = pl.scan_csv(path, has_header=False, separator="\t").collect_schema()
+    if "sparse" not in path.name:  # 32 bits are enough, and faster
+        schema = {name: pl.Int32 if kind == pl.Int64 else kind for name, kind in schema.items()}
+    return pl.read_csv(path, has_header=False, separator="\t", schema=schema)
 
 
 @dataclass

@@ -7,14 +7,18 @@ from benchmarks.peers import DAMPING, Columns, Edges, Options, from_clustering, 
 
 
 def _graph(edges: Edges, directed: bool) -> igraph.Graph:
-    ends = np.column_stack([edges.source, edges.target]).astype(np.int64)
+    ends = zip(edges.source.tolist(), edges.target.tolist(), strict=True)  # an array is slower
     return igraph.Graph(edges.n, ends, directed)
 
 
+def _weights(edges: Edges) -> list[float] | None:
+    return None if edges.weight is None else edges.weight.tolist()
+
+
 def pagerank(edges: Edges, options: Options) -> Columns:
-    graph = _graph(edges, directed=True)
+    graph, weights = _graph(edges, directed=True), _weights(edges)
     with solving():  # PRPACK has no tolerance to set: it always solves to 1e-10
-        rank = graph.pagerank(damping=DAMPING, weights=edges.weight)
+        rank = graph.pagerank(damping=DAMPING, weights=weights)
     return {"rank": np.array(rank)}
 
 
@@ -34,8 +38,9 @@ def communities(edges: Edges, options: Options) -> Columns:
 
 def _search(edges: Edges, options: Options) -> np.ndarray:
     graph, start = _graph(edges, not options.undirected), edges.index(options.start)
+    weights = _weights(edges)
     with solving():
-        (row,) = graph.distances(start, weights=edges.weight)
+        (row,) = graph.distances(start, weights=weights)
     return np.array(row, float)
 
 
