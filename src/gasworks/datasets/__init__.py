@@ -1,30 +1,27 @@
 """Files, tables, NetworkX and SciPy to and from `Graph`."""
 
-from typing import Any
-
-import numpy as np
-
-from gasworks.datasets.limits import memory_needed, require_memory
+from gasworks.datasets.describe import describe
+from gasworks.datasets.files import splittable
+from gasworks.datasets.limits import MAX_WORKERS, memory_needed, require_memory
+from gasworks.datasets.loader import load, read
 from gasworks.datasets.options import ReadOptions
 from gasworks.datasets.output import check_output, to_arrow, whole_file, write_table
-from gasworks.graph import Graph, Ids
+from gasworks.datasets.tables import Part
+from gasworks.datasets.vertices import read_vertex_table
 
 __all__ = [
+    "MAX_WORKERS",
+    "Part",
     "ReadOptions",
     "check_output",
+    "describe",
+    "load",
     "memory_needed",
     "read",
+    "read_vertex_table",
     "require_memory",
+    "splittable",
     "to_arrow",
     "whole_file",
     "write_table",
 ]
-
-
-def read(data: Any, **options: Any) -> Graph:
-    """Read integer pairs, from a list or a plain file."""
-    if isinstance(data, Graph):
-        return data
-    pairs = np.array(data) if isinstance(data, list) else np.loadtxt(data, np.int64, ndmin=2)
-    ids, ends = np.unique(pairs[:, :2], return_inverse=True)
-    return Graph(ids=Ids(ids), source=ends[:, 0], target=ends[:, 1])

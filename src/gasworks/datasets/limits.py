@@ -35,9 +35,9 @@ def require_size(vertices: int, edges: int, what: str) -> None:
             raise InputError(f"{what} has {count:,} {things}; the limit is {limit:,}")
 
 
-def require_memory(nbytes: int, what: str) -> None:
-    """Refuse, with the estimate, work that needs `nbytes` more than this process holds now."""
-    if nbytes > 1 << 24 and nbytes > (available := memory_available()):
+def require_memory(nbytes: int, what: str, held: int = 0) -> None:
+    """Refuse, with the estimate, work that needs `nbytes` and so far has taken `held` of them."""
+    if nbytes > 1 << 24 and nbytes > (available := memory_available() + held):
         raise InputError(
             f"{what} needs about {_in_words(nbytes)} of memory,"
             f" and only {_in_words(available)} is available"

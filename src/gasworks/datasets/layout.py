@@ -1,0 +1,375 @@
+"""The one step that looks at the head of a text file and decides how its rows are laid out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
+
+from gasworks.datasets.columns import find_usual
+from gasworks.datasets.files import File
+from gasworks.datasets.limits import MAX_LINE, require_size
+from gasworks.datasets.options import BLANKS, SEPARATORS, ReadOptions
+from gasworks.errors import InputError
+
+LONG_LINE = f"the row is longer than the limit of {MAX_LINE >> 20} MiB"
+
+_SAMPLE = 100  # rows that decide
+_TITLE_ROWS = 20
+_MAX_COLUMNS = 1 << 14
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
+_FIGURES = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ TZeE]*+")  # a number, a date or a time
+_SKIPPED = re.compile(r"(?:[ \t\xa0]*+(?:[#%](?:[ \t][^\r\n]*+)?)?(?:\r\n?|\n))*+")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
+_MATRIX = re.compile(r"%+ ?MatrixMarket[ \t]+(\w+)[ \t]+(\w+)[ \t]+(\w+)[ \t]+([\w-]+)", re.I)
+_MATRIX_SIZE = re.compile(r"(?:\s++|%[^\r\n]*+)*+(\d{1,30})[ \t]+(\d{1,30})[ \t]+(\d{1,30})\b")
+_DIMACS = re.compile(r"(?:\s++|c\b[^\r\n]*+)*+p[ \t]+([a-z]+)[ \t]+(\d{1,30})[ \t]+(\d{1,30})\b")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the rows of a text file are laid out, and what the file declares."""
+
+    separator: str
+    width: int  # a row may fill this many cells
+    start: int = 0  # the byte where rows begin
+    lines: int = 0  # lines before that
+    names: list[str] = field(default_factory=list)
+    header: bytes = b""  # the header's line, if this file has one
+    first: int = 0  # columns before this one hold no data
+    loose: bool = False  # numbers between tabs: a line without a tab is split at its blanks
+    marks: bytes = b"#%"  # what starts a comment
+    sample: list[list[str]] = field(default_factory=list)  # the cells of the first rows
+    format: str = "text"
+    undirected: bool = False
+    shape: tuple[int, int] | None = None  # sources and targets are 1 to these
+    rows: int | None = None
+    notices: list[str] = field(default_factory=list)
+
+
+class _Row(NamedTuple):
+    cells: list[str]  # up to the last filled one
+    count: int  # cells, empty ones too
+    start: int
+    end: int
+    marked: bool  # starts with # or %
+    torn: bool  # a cell holds half of a pair of quotes
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+def count_lines(text: bytes) -> int:
+    """Line ends of any kind."""
+    return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+
+
+def text_fault(text: bytes) -> tuple[int, str] | None:
+    """If `text` is not UTF-8: the number of lines before the fault, and its cause."""
+    at = text.find(b"\0")
+    try:
+        text.decode()
+    except UnicodeDecodeError as error:
+        at = error.start if at < 0 else min(at, error.start)
+    if at < 0:
+        return None
+    return count_lines(text[:at]), "this is not UTF-8 text; give --encoding (cp1252, utf-16, ...)"
+
+
+def find_layout(
+    file: File, options: ReadOptions, like: Layout | None = None, vertices: bool = False
+) -> Layout | None:
+    """The layout of a file of edges or `vertices`, or None if it has no rows.
+
+    `like` is the layout of the first of several parts.
+    """
+    head, at = _head(file)
+    if options.format == "mtx" or (not options.format and _MATRIX.match(head, at)):
+        layout = _matrix_market(head, at, file.name)
+    elif options.format == "dimacs" or (not options.format and _DIMACS.match(head, at)):
+        layout = _dimacs(head, at, file.name)
+    else:
+        return _delimited(head, at, options, like, vertices)
+    assert layout.shape and layout.rows is not None
+    require_size(max(layout.shape), layout.rows, file.name)
+    return layout
+
+
+def _head(file: File) -> tuple[str, int]:
+    """Whole lines from the start, reaching past the opening comments, and where a BOM ends."""
+    size = 1 << 16
+    while True:
+        data = file.head(size)
+        whole = len(data) < size
+        cut = len(data) if whole else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        if fault := text_fault(data[:cut] or data[:1]):
+            raise InputError(f"{file.name}, line {fault[0] + 1}: {fault[1]}")
+        head = data[:cut].decode()
+        at = len(head) - len(head.lstrip("\ufeff"))
+        rows = re.finditer(r"(?:^|[\r\n])(?![#%c][ \t])[^\r\n]", head)
+        if whole or len(list(islice(rows, _TITLE_ROWS))) == _TITLE_ROWS:
+            return head, at
+        if size > MAX_LINE:
+            if _end(_SKIPPED, head, at) < len(head):
+                return head, at
+            raise InputError(f"{file.name}, line {count_lines(data[:cut]) + 1}: {LONG_LINE}")
+        size = min(8 * size, 2 * MAX_LINE)
+
+
+def _end(pattern: re.Pattern[str], head: str, at: int) -> int:
+    match = pattern.match(head, at)
+    return match.end() if match else at
+
+
+def _starting(head: str, at: int, layout: Layout) -> Layout:
+    before = head[:at].encode()
+    return replace(layout, start=len(before), lines=count_lines(before))
+
+
+def _matrix_market(head: str, at: int, name: str) -> Layout:
+    banner = _MATRIX.match(head, at)
+    _, storage, values, symmetry = map(str.lower, banner.groups()) if banner else [""] * 4
+    if storage != "coordinate" or values == "complex" or symmetry not in ("general", "symmetric"):
+        raise InputError(
+            f"{name}, line 1: expected %%MatrixMarket matrix coordinate,"
+            " then pattern, integer or real, then general or symmetric"
+        )
+    if not (size := _MATRIX_SIZE.match(head, at)):
+        raise InputError(f"{name}: no line gives the numbers of rows, columns and entries")
+    layout = Layout(
+        BLANKS,
+        2 if values == "pattern" else 3,
+        format="Matrix Market",
+        undirected=symmetry == "symmetric",
+        shape=(int(size[1]), int(size[2])),
+        rows=int(size[3]),
+    )
+    return _starting(head, _end(_LINE, head, size.end()), layout)
+
+
+def _dimacs(head: str, at: int, name: str) -> Layout:
+    if not (problem := _DIMACS.match(head, at)):
+        raise InputError(f"{name}: no line such as 'p sp VERTICES EDGES' comes before the edges")
+    at = _end(_LINE, head, problem.end())
+    rows = (row.cells for row in _rows(head, at, BLANKS) if row.cells[0] not in ("c", "n"))
+    first = next(rows, ["a", "", ""])
+    layout = Layout(
+        BLANKS,
+        max(len(first), 3),
+        first=1,
+        marks=b"cn",
+        format="DIMACS",
+        undirected=first[0] == "e",
+        shape=(int(problem[2]), int(problem[2])),
+        rows=int(problem[3]),
+    )
+    return _starting(head, at, layout)
+
+
+def _rows(head: str, at: int, separator: str) -> Iterator[_Row]:
+    """The rows that fill a cell and are not plainly comments."""
+    pad = "[ \xa0]*+" if "\t" in separator else "[ \t\xa0]*+"
+    between = "[ \t]++" if separator == BLANKS else re.escape(separator)
+    after = "" if separator == BLANKS else pad
+    cell = re.compile(
+        rf'{pad}(?:"((?:[^"]|"")*+)"{after}|((?:(?!{between})[^\r\n])*+))(?:({between})|\r\n?|\n|\Z)'
+    )
+    while (at := _end(_SKIPPED, head, at)) < len(head):
+        start, cells, torn, more = at, [], False, True
+        while more and len(cells) < _MAX_COLUMNS and (match := cell.match(head, at)):
+            quoted, bare, at, more = match[1], match[2], match.end(), bool(match[3])
+            cells.append((bare if quoted is None else quoted.replace('""', '"')).strip(" \t\xa0"))
+            torn |= quoted is None and bare.startswith('"') and bare.count('"') % 2 == 1
+        at, count = _end(_LINE, head, at) if more else at, len(cells)
+        while cells and not cells[-1]:
+            cells.pop()
+        line = head[start:at].lstrip(" \t\xa0")
+        if cells and not re.match(r"[#%]([ \t]|\Z)", line):
+            yield _Row(cells, count, start, at, line[0] in "#%", torn)
+
+
+def _sample(head: str, at: int, separator: str, least: int) -> list[_Row]:
+    """The first rows, less those that start with a mark and lack the columns of the data."""
+    rows: list[_Row] = []
+    plain: list[_Row] = []
+    for row in islice(_rows(head, at, separator), 20 * _SAMPLE):
+        rows.append(row)
+        plain += [] if row.marked else [row]
+        if len(plain) == _SAMPLE:
+            break
+    widths = Counter(len(row.cells) for row in reversed(plain or rows))
+    width = widths.most_common(1)[0][0] if widths else 0
+    return [row for row in rows if not row.marked or least <= len(row.cells) <= width <= row.count]
+
+
+def _numbers(cells: list[str]) -> bool:
+    return all(map(_NUMBER.fullmatch, cells))
+
+
+def _separator(head: str, at: int, vertices: bool) -> str:
+    samples = {
+        separator: _sample(head, at, separator, 2)
+        for separator in SEPARATORS.values()
+        if separator in head or separator in (BLANKS, "\t")
+    }
+
+    def fit(separator: str) -> float:
+        rows = samples[separator]
+        return sum(row.count > 1 and not row.torn for row in rows) / max(len(rows), 1)
+
+    def body(separator: str) -> list[list[str]]:
+        """The later half of the rows, which is past any title or header."""
+        return [row.cells for row in samples[separator][len(samples[separator]) // 2 :]]
+
+    def merit(separator: str) -> tuple[bool, bool, float]:
+        numbered = all(_numbers(cells[:2]) and len(cells) > 1 for cells in body(separator))
+        return fit(separator) > 0.5, numbered and fit(separator) > 0, fit(separator)
+
+    def explains_commas(separator: str) -> bool:
+        """Whether, split this way, commas are decimal marks or inside NetworkX's {attributes}."""
+        ends = 1 if vertices else 2
+        return fit(separator) > 0.5 and all(
+            "," not in "".join(cells[:ends])
+            and len(cells) > ends
+            and (cells[ends].startswith("{") or _numbers([c for c in cells if "," in c]))
+            for cells in body(separator)
+        )
+
+    best = max((separator for separator in samples if separator != BLANKS), key=merit)
+    if best == ",":
+        best = next((other for other in samples if other != "," and explains_commas(other)), ",")
+    if fit(best) > 0.5 or fit(best) >= fit(BLANKS) > 0 or fit(best) > fit(BLANKS):
+        return best
+    # Names with blanks in them, one on each line, are a list of vertices and not a table.
+    if vertices and not all(_numbers(cells[:1]) or _numbers(cells[1:2]) for cells in body(BLANKS)):
+        return "\t"
+    return BLANKS
+
+
+def _delimited(
+    head: str, at: int, options: ReadOptions, like: Layout | None, vertices: bool
+) -> Layout | None:
+    ends = 1 if vertices else 2
+    separator = options.separator
+    if hint := re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)').match(head, at):  # as Excel reads it
+        separator, at = separator or hint[1], hint.end()
+    if not separator and like and all(r.count > 1 for r in _sample(head, at, like.separator, ends)):
+        separator = like.separator
+    separator = separator or _separator(head, at, vertices)
+    if not (rows := _sample(head, at, separator, ends)):
+        return None
+
+    top, header = _top(head, rows, options, like, ends)
+    row, below = rows[top], [each.cells for each in rows[top + 1 :]]
+    layout = Layout(separator, max(len(row.cells), ends), sample=below)
+    if header:
+        line = head[row.start : row.end].rstrip("\r\n").encode()
+        unnamed = len(row.cells) - len(row.filled) if len(row.filled) >= ends else 0
+        first = min(unnamed, next(k for k, cell in enumerate(row.cells) if cell))
+        # pandas writes its index, which holds the ids of a table of vertices, without a name.
+        first = first if not vertices or not any(cells[0] for cells in below) else 0
+        names = row.cells + [""] * (layout.width - len(row.cells))
+        layout = replace(layout, names=names, header=line, first=first)
+    else:
+        sample = [row.cells, *below]
+        margin = min(next(k for k, cell in enumerate(cells) if cell) for cells in sample)
+        layout = replace(layout, sample=sample, first=min(margin, layout.width - ends))
+        if like and like.names and layout.width <= like.width:
+            layout = replace(layout, names=like.names, width=like.width, first=like.first)
+
+    if separator == "\t" and not (options.separator or vertices) and layout.sample:
+        loose = all(_numbers(cells[:2]) or _numbers(cells[0].split()) for cells in layout.sample)
+        layout = replace(layout, loose=loose)
+
+    def line_of(row: _Row) -> int:
+        return count_lines(head[: row.start].encode()) + 1
+
+    if top:
+        layout.notices.append(f"line {line_of(rows[0])} is taken for a title, and skipped")
+    if header is None:
+        layout.notices.append(
+            f"line {line_of(row)} ({', '.join(repr(cell[:40]) for cell in row.filled[:ends])})"
+            f" is read as {'a vertex' if vertices else 'an edge'}; if it is a header, give --header"
+        )
+    konect = re.compile(r"% *(sym|asym|bip)[ \t]+[a-z]+\b").match(head, at)
+    if konect and konect[1] == "sym":
+        layout = replace(layout, undirected=True)
+    elif konect and konect[1] == "bip" and not options.bipartite:
+        layout.notices.append("the graph is bipartite, but equal ids are read as one vertex")
+    return _starting(head, row.end if header else row.start, layout)
+
+
+def _top(
+    head: str, rows: list[_Row], options: ReadOptions, like: Layout | None, ends: int
+) -> tuple[int, bool | None]:
+    """The first row below any title, and whether it is a header (None: it could be either)."""
+    asked = [options.source, options.target, options.weight, *options.columns]
+    asked_names = {c.casefold() for c in asked if isinstance(c, str) and not c.isdigit()} - {"none"}
+
+    def is_named(row: _Row) -> bool:
+        names = {cell.strip("#% ").casefold() for cell in row.cells}
+        if (like and row.cells == like.names) or (asked_names and asked_names <= names):
+            return True
+        if ends == 1:
+            return find_usual(row.filled[:1], "vertex") is not None and not _numbers(row.cells[-1:])
+        roles = [find_usual(row.cells, role) is not None for role in ("source", "target", "rating")]
+        return sum(roles) > 1 or find_usual(row.cells, "weight") not in (None, 0, 1)
+
+    def recurs(k: int) -> bool:
+        later = {cell for row in rows[k + 1 :] for cell in row.filled[:ends]}
+        repeated = any(row.cells == rows[k].cells for row in rows[k + 1 :])
+        return not repeated and not later.isdisjoint(rows[k].filled[:ends])
+
+    def above_numbers(k: int, columns: range) -> bool:
+        below = [row.cells for row in rows[k + 1 :] if row.cells != rows[k].cells]
+        for at in columns:
+            column = [cells[at] for cells in below if at < len(cells) and cells[at]]
+            figures = list(map(bool, map(_FIGURES.fullmatch, column)))
+            name = rows[k].cells[at]
+            # One bad row further down must not turn the header into an edge.
+            mostly = figures[:1] == [True] and 2 * sum(figures) >= len(figures)
+            if name and not _FIGURES.fullmatch(name) and mostly:
+                return True
+        return False
+
+    def is_header(k: int) -> bool:
+        row = rows[k]
+        if len(row.filled) < ends or any(map(_FIGURES.fullmatch, row.filled[:ends])):
+            return False
+        return is_named(row) or (above_numbers(k, range(len(row.cells))) and not recurs(k))
+
+    def is_title(k: int, below: _Row) -> bool:
+        row = rows[k]
+        if _numbers(row.filled[:1]) and (len(row.filled) == 1 or _numbers(row.filled[1:2])):
+            return False
+        apart = (
+            not head[row.end : below.start].startswith(("#", "%")) and row.end < rows[k + 1].start
+        )
+        prose = " " in "".join(row.filled) and is_named(below)
+        return len(row.filled) != len(below.filled) or apart or prose
+
+    if options.header is False:
+        return 0, False
+    tops = range(min(len(rows), _TITLE_ROWS))
+    tops = [k for k in tops if all(is_title(j, rows[k]) for j in range(k))]
+    usual = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    for test in (
+        lambda k: is_named(rows[k]) and is_header(k) and len(rows[k].cells) == usual,
+        lambda k: is_header(k) and len(rows[k].cells) == usual,
+        is_header,
+    ):
+        if (top := next(filter(test, tops), None)) is not None:
+            return top, True
+    # Without a header that shows itself, only an empty line sets a title off from a short row.
+    top = next((k for k in tops if len(rows[k].filled) >= ends), 0)
+    if options.header:
+        return top, True
+    top = top if top and rows[top - 1].end < rows[top].start else 0
+    ids = rows[top].filled[:ends]
+    shapes = {re.sub(r"\d+", "0", cell) for row in rows[top + 1 :] for cell in row.filled[:ends]}
+    alike = any(re.sub(r"\d+", "0", cell) in shapes or _FIGURES.fullmatch(cell) for cell in ids)
+    return top, False if len(ids) < ends or (alike and not rows[top].marked) or recurs(
+        top
+    ) else None

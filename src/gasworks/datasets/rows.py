@@ -1,0 +1,228 @@
+"""What every kind of input gives the loader: batches of checked rows."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gasworks.datasets.columns import DIRECTION, WEIGHT, Fields
+from gasworks.graph import Origin, arrow
+from gasworks.graph.graph import unusable, weight_fault
+from gasworks.graph.ids import INTEGER, objects
+
+# How ids are held while they are read. Reading starts with the first, and starts again with a
+# later one when an id does not fit.
+KINDS = ("int32", "int64", "uint64", "text", "object")
+
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Attempt(NamedTuple):
+    """What one attempt at reading assumes."""
+
+    kinds: tuple[str, ...]  # for each column of ids
+    split: bool = True  # every line end ends a row, so text can be cut at any
+
+
+class Retry(Exception):
+    """The input needs another attempt, the first argument."""
+
+
+class BadRow(NamedTuple):
+    """A row that cannot be read. Without `text`, the fault is not one that can be set aside."""
+
+    line: int  # lines (or a table's rows) before it in its batch
+    cause: str
+    text: bytes | None = None
+
+
+@dataclass
+class Rows:
+    """The good rows of a batch, by column, and an account of the rest."""
+
+    ids: list[Any] = field(default_factory=list)
+    values: dict[str, Any] = field(default_factory=dict)
+    lines: int = 0
+    span: int = 0  # how much of its source's `size` it covers
+    bad: list[BadRow] = field(default_factory=list)
+    headers: int = 0  # repeats of the header, skipped
+
+    def __len__(self) -> int:
+        return len(self.ids[0]) if self.ids else 0
+
+
+@dataclass
+class Source:
+    """A file or a table whose columns have been chosen."""
+
+    origin: Origin
+    fields: Fields
+    size: int  # in a unit of its own: workers share it out
+    nonnegative: bool = False
+    undirected: bool = False
+    shape: tuple[int, int] | None = None  # the declared ids: 1 to these
+    rows: int | None = None  # the declared number
+    decimal: str = ""  # the mark that its numbers use, if known
+
+    unit = "row"
+    typed = True  # ids that come as strings stay text
+
+    def batches(self, start: int, stop: int, attempt: Attempt) -> Iterator[Callable[[], Rows]]:
+        """Tasks that read the rows which begin between `start` and `stop`, on any thread."""
+        raise NotImplementedError
+
+    def locate(self, before: int, row: BadRow) -> str:
+        """The message for a bad row, in a batch that has `before` lines above it."""
+        return f"{self.origin.name}, {self.unit} {before + row.line + 1}: {row.cause}"
+
+    def convert(self, columns: Mapping[int, Any], attempt: Attempt) -> tuple[Rows, dict[int, str]]:
+        """Check and convert Arrow (or object) arrays. Also says why each other row is left out."""
+        faults: dict[int, str] = {}
+        ids = [_plain(columns[at]) for at in self.fields.ids]
+        for k, column in enumerate(ids):
+            for row in _missing(column) if self.typed else ():
+                faults.setdefault(row, "an id is missing")
+            if self.shape:
+                ids[k] = _declared(column, self.shape[k], faults)
+        values = {
+            n: _numbers(columns[at], self.decimal, faults) for n, at in self.fields.numbers.items()
+        }
+        if self.nonnegative and WEIGHT in values:
+            for row in unusable(values[WEIGHT]).tolist():
+                faults.setdefault(row, weight_fault(values[WEIGHT][row]))
+        for name, at in self.fields.texts.items():
+            values[name] = _says_undirected(columns[at]) if name == DIRECTION else columns[at]
+        if faults:
+            kept = np.delete(np.arange(len(ids[0])), list(faults))
+            ids = [_take(column, kept) for column in ids]
+            values = {name: _take(column, kept) for name, column in values.items()}
+        return Rows(as_kinds(ids, attempt, self.typed), values), faults
+
+
+def as_kinds(columns: list[Any], attempt: Attempt, typed: bool = True) -> list[Any]:
+    """Columns of ids as the attempt holds them. Raises `Retry` if they do not fit."""
+    found = [narrowest(c, kind, typed) for c, kind in zip(columns, attempt.kinds, strict=True)]
+    if (kinds := tuple(kind for kind, _ in found)) != attempt.kinds:
+        raise Retry(attempt._replace(kinds=kinds))
+    return [column for _, column in found]
+
+
+def narrowest(column: Any, least: str, typed: bool = True) -> tuple[str, Any]:
+    """The first of the KINDS from `least` on that holds a column of ids, and the column as that.
+
+    Unless the column is `typed`, text that is exactly how integers print counts as integers.
+    """
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        column = arrow.from_numpy(column)
+    if isinstance(column, np.ndarray):
+        return ("object", column) if len(column) else narrowest(np.empty(0, np.int32), least)
+    name = str(column.type)
+    text, integers = name in ("string", "large_string"), re.fullmatch(r"u?int\d+", name)
+    if not len(column) and not integers:
+        return narrowest(np.empty(0, np.int32), least)
+    if least == "object" or not (text or integers):
+        return "object", objects(column.to_pylist())
+    if integers or not (typed or least == "text" or not INTEGER.fullmatch(column[0].as_py())):
+        for kind in KINDS[KINDS.index(least) : KINDS.index("text")]:
+            if (numbers := _as_integers(column, kind)) is not None:
+                return kind, numbers
+    return "text", column if text else column.cast("large_string")
+
+
+def _as_integers(column: Any, kind: str) -> np.ndarray | None:
+    name = str(column.type)
+    if name.endswith("string"):
+        try:
+            numbers = column.cast(kind)
+        except ValueError:
+            return None
+        return arrow.to_numpy(numbers, kind) if numbers.cast(name).equals(column) else None
+    numbers, limits = arrow.to_numpy(column, name), np.iinfo(kind)
+    if (
+        name == kind
+        or not len(numbers)
+        or limits.min <= numbers.min() <= numbers.max() <= limits.max
+    ):
+        return numbers.astype(kind, copy=False)
+    return None
+
+
+def _plain(column: Any) -> Any:
+    """Without dictionary encoding or string views."""
+    if str(getattr(column, "type", "")).startswith("dictionary"):
+        if str(column.type.value_type) == "string_view":  # which Arrow cannot `take` from
+            return column.dictionary.cast("large_string").take(column.indices)
+        return column.dictionary_decode()
+    return (
+        column.cast("large_string") if str(getattr(column, "type", "")) == "string_view" else column
+    )
+
+
+def _take(column: Any, rows: np.ndarray) -> Any:
+    return column[rows] if isinstance(column, np.ndarray) else column.take(arrow.from_numpy(rows))
+
+
+def _missing(column: Any) -> list[int]:
+    if isinstance(column, np.ndarray):
+        return [row for row, value in enumerate(column) if value is None or value != value]
+    name = str(column.type)
+    empty = np.zeros(len(column), bool)
+    if column.null_count or name in ("double", "float"):
+        empty |= arrow.to_numpy(column.is_null(nan_is_null=True).cast("int8"), bool)
+    if name in ("string", "large_string"):
+        empty |= np.diff(arrow.to_bytes(column)[0]) == 0
+    return np.flatnonzero(empty).tolist()
+
+
+def _declared(column: Any, count: int, faults: dict[int, str]) -> np.ndarray:
+    if str(column.type).endswith("string"):
+        cells = column.to_pylist()
+        numbers = np.array([int(c) if re.fullmatch(r"[0-9]{1,18}", c) else 0 for c in cells])
+    else:
+        numbers = arrow.to_numpy(column, str(column.type))
+    for row in np.flatnonzero((numbers < 1) | (numbers > count)).tolist():
+        faults.setdefault(row, f"{column[row].as_py()!r} is not among the vertices 1 to {count}")
+    return numbers.astype(np.int32, copy=False)
+
+
+def _numbers(column: Any, decimal: str, faults: dict[int, str]) -> np.ndarray:
+    column = _plain(column)
+    name = str(getattr(column, "type", "object"))
+    if re.match(r"u?int|double|float|halffloat|decimal|bool", name) and not column.null_count:
+        return arrow.to_numpy(
+            column if name == "double" else column.cast("double", safe=False), float
+        )
+    numbers = np.zeros(len(column))
+    for row, cell in enumerate(column if name == "object" else column.to_pylist()):
+        try:
+            numbers[row] = number(cell, decimal)
+        except ValueError as error:
+            faults.setdefault(row, str(error))
+    return numbers
+
+
+def number(cell: Any, decimal: str = "") -> float:
+    """A cell as a number, with a point or a comma. `decimal` is the mark that other cells use."""
+    if cell is None:
+        raise ValueError("a weight is missing")
+    text = isinstance(cell, str)
+    if text and decimal and decimal not in cell and _GROUPED.fullmatch(cell):
+        raise ValueError(f"{cell!r} is ambiguous: remove the marks between thousands")
+    try:
+        if not text or "_" not in cell:  # Python would take 1_0 for 10
+            return float(cell.replace(",", ".").replace("\u2212", "-") if text else cell)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f"{(cell[:60] if text else cell)!r} is not a number")
+
+
+def _says_undirected(column: Any) -> np.ndarray:
+    column = _plain(column)
+    if not str(getattr(column, "type", "")).endswith("string"):
+        return np.zeros(len(column), bool)
+    import pyarrow.compute as pc
+
+    says = pc.match_substring_regex(column, "^(undirected|mutual)$", ignore_case=True)
+    return arrow.to_numpy(pc.and_kleene(says, says.is_valid()).cast("int8"), bool)
