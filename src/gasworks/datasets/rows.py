@@ -190,10 +190,8 @@ def _declared(column: Any, count: int, faults: dict[int, str]) -> np.ndarray:
 def _numbers(column: Any, decimal: str, faults: dict[int, str]) -> np.ndarray:
     column = _plain(column)
     name = str(getattr(column, "type", "object"))
-    if re.match(r"u?int|double|float|halffloat|decimal|bool", name) and not column.null_count:
-        return arrow.to_numpy(
-            column if name == "double" else column.cast("double", safe=False), float
-        )
+    if re.match(r"u?int|double|float", name) and not column.null_count:
+        return arrow.to_numpy(column, name.replace("float", "float32")).astype(float, copy=False)
     numbers = np.zeros(len(column))
     for row, cell in enumerate(column if name == "object" else column.to_pylist()):
         try:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gasworks.datasets import tidy
 from gasworks.datasets.columns import edge_fields, vertex_fields
+from gasworks.datasets.digits import read_digits
 from gasworks.datasets.files import File
 from gasworks.datasets.layout import LONG_LINE, Layout, text_fault
 from gasworks.datasets.limits import MAX_LINE
@@ -119,18 +120,19 @@ class TextSource(Source):
                     yield partial(self._read, block, closed, attempt, int(cut))
 
     def _read(self, block: tidy.Block, final: bool, attempt: Attempt, span: int) -> Rows:
-        flags = tidy.survey(block, self.layout)
-        fault = text_fault(block.text.tobytes()) if flags & tidy.NOT_ASCII else None
-        if fault := fault or _long_line(block):
+        if fault := _long_line(block):
             return Rows(bad=[BadRow(*fault)])
-        if not flags & tidy.UNTIDY:
-            columns = self._parse(block.text, False, attempt, not flags & tidy.FALSE_INTEGERS)
-            if columns:
-                rows, faults = self.convert(columns, attempt)
-                if not faults:
-                    rows.lines, rows.span = len(rows), span
-                    return rows
-        rows = self._read_untidy(block, final, attempt)
+        columns = {} if "text" in attempt.kinds else read_digits(block, self.layout)
+        if not columns:
+            flags = tidy.survey(block, self.layout)
+            if flags & tidy.NOT_ASCII and (fault := text_fault(block.text.tobytes())):
+                return Rows(bad=[BadRow(*fault)])
+            if not flags & tidy.UNTIDY:
+                columns = self._parse(block.text, False, attempt, not flags & tidy.FALSE_INTEGERS)
+        rows, faults = self.convert(columns, attempt) if columns else (Rows(), {})
+        rows.lines = len(rows)
+        if faults or not columns:  # only tidying knows the line of each row
+            rows = self._read_untidy(block, final, attempt)
         rows.span = span
         return rows
 

@@ -28,6 +28,7 @@ class Block:
         self.framed = np.empty(size + 2 * _MARGIN, np.uint8)
         self.framed[:_MARGIN] = self.framed[-_MARGIN:] = _LF
         self.text = self.framed[_MARGIN:-_MARGIN]
+        self.ahead = self.framed[_MARGIN:]
 
     @classmethod
     def of(cls, text: bytes | np.ndarray) -> "Block":
@@ -66,7 +67,7 @@ def tidy(block: Block, layout: Layout, fields: Fields, final: bool) -> Tidied:
         np.array(list(b), np.uint8) for b in (layout.separator.encode(), layout.header)
     )
     _tidy(
-        block.framed[_MARGIN:], len(block.text), separator, header, *layout.marks,
+        block.ahead, len(block.text), separator, header, *layout.marks,
         wanted, max(fields.ids), int(layout.loose), int(final), out, rows, totals,
     )  # fmt: skip
     return Tidied(out[: totals[0]], rows[: totals[1]], int(totals[2]))
