@@ -12,7 +12,7 @@ from gasworks import native
 from gasworks.graph import Ids, arrow
 
 _SHORT = 15
-_AHEAD = 16  # keys between a prefetch and its use
+_AHEAD = 32  # keys between a prefetch and its use
 _LOAD = 0.6
 _ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _1, _8, _29, _32, _56, _63 = (np.uint64(k) for k in (1, 8, 29, 32, 56, 63))
@@ -121,7 +121,7 @@ def _mix(word: Any) -> Any:
 
 
 def _home(keys: np.ndarray, at: int, text: bool, slots: int) -> int:
-    word = _mix(keys[at, 0]) + keys[at, 1] if text else keys[at, 0]
+    word = keys[at, 0] * _ODD + keys[at, 1] if text else keys[at, 0]
     return np.int64(_mix(word) >> _29) & (slots - 1)  # type: ignore[return-value]
 
 

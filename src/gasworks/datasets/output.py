@@ -1,5 +1,6 @@
 """Writing result tables."""
 
+import gzip
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -139,7 +140,7 @@ def _write_text(columns: Columns, stream: BinaryIO, separator: str, compressed: 
 
     def encode(chunk: Any) -> Any:
         text = _lines(chunk, separator)
-        return pa.Codec("gzip", 4).compress(text) if compressed else text  # gzip members join
+        return gzip.compress(text, 4, mtime=0) if compressed else text  # gzip members join
 
     step = 8 * native.threads()
     for at in range(0, len(chunks), step):

@@ -75,7 +75,7 @@ def _read(data: Any, options: ReadOptions, only_ids: bool) -> tuple[Ids, list[Ro
                 attempt = retry.args[0]
     for notice in sources[0].fields.notices:
         log.warning("%s: %s", sources[0].origin.name, notice)
-    ids = Ids.concat([Ids(rows.ids[0]) for rows in batches] or [Ids([])])
+    ids = Ids.concat([Ids(rows.ids[0]) for rows in batches])
     return ids, batches, sources[0].typed
 
 

@@ -125,8 +125,8 @@ class Ids:
     def concat(parts: Sequence["Ids"]) -> "Ids":
         """The parts, one after another. Each id keeps its type."""
         parts = [part for part in parts if len(part)] or parts[:1]
-        if len(parts) == 1:
-            return parts[0]
+        if len(parts) <= 1:
+            return parts[0] if parts else Ids([])
         if {part.kind for part in parts} == {"text"}:
             import pyarrow as pa
 
@@ -136,7 +136,7 @@ class Ids:
             return Ids(np.concatenate(arrays))
         values = objects([value for array in arrays for value in array.tolist()])
         null = np.array([value is None for value in values], bool)
-        values[null] = next((value for value in values if value is not None), 0)
+        values[null] = values[[np.argmin(null)]]  # any real id, so that the type is theirs
         return Ids(values.tolist(), null if null.any() else None)
 
     @cached_property

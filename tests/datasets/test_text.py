@@ -1,0 +1,219 @@
+import gzip
+import io
+import os
+import sys
+import threading
+
+import pyarrow as pa
+import pytest
+from loading import contents, edges, saved
+
+from gasworks import datasets
+from gasworks.datasets import limits
+from gasworks.errors import InputError
+
+PAIRS = [(1, 2), (2, 3)]
+NAMES = [("ann", "bob"), ("bob", "cy")]
+WEIGHTED = [(1, 2, 0.5), (2, 3, 2.0)]
+
+MEANINGS = {
+    "no last line end": ("1\t2\n2\t3", PAIRS),
+    "bare CR": ("1 2\r2 3\r", PAIRS),
+    "padding": ("  1   2 \r\n\r\n\t2\t 3\xa0\n", PAIRS),
+    "padded commas": ("1 , 2\n2,\t3\n", PAIRS),
+    "two colons": ("a:b::c::5\nc::d::4\n", [("a:b", "c"), ("c", "d")]),
+    "comments": ("# a b\n%c\n1 2\n#\n#one two three\n2 3\n% end", PAIRS),
+    "comment with a quote": ('1,2\n#note,"so,so\n2,3\n', PAIRS),
+    "many comments": ("# so on and so forth\n" * 9000 + "1,2\n2,3\n", PAIRS),
+    "marked header": ("#src\tdst\n1\t2\n2\t3\n", PAIRS),
+    "hashtags": ("#a\t#b\n# no\n%c\t#a\n", [("#a", "#b"), ("%c", "#a")]),
+    "empty cells": (",,\n1,2,\n,,\n2,3,,\n", PAIRS),
+    "empty first column": (",from,to\n,1,2\n,2,3\n", PAIRS),
+    "row numbers": (",a,b\n0,1,2\n1,2,3\n", PAIRS),
+    "text above numbers": ("caller,callee,day\nann,bob,2024-01-05\nbob,cy,2024-01-06\n", NAMES),
+    "usual names": ("\ufeffTo_ID|note|From ID\nbob|x|ann\ncy||bob\n", NAMES),
+    "usual words as ids": (
+        "to,be\nbe,from\nfrom,to\n",
+        [("to", "be"), ("be", "from"), ("from", "to")],
+    ),
+    "an id that recurs": ("ann,bob,n/a\nbob,cy,3\n", NAMES),
+    "title": ("Calls, by day\nsource,target\nann,bob\nbob,cy\n", NAMES),
+    "padded title": ("Calls;;\n;;\na;b;c\n1;2;3\n2;3;4\n", PAIRS),
+    "title among blanks": ("Our small graph\nfrom to\n1 2\n2 3\n", PAIRS),
+    "Excel's hint": ("sep=;\r\nsource;target\r\n1;2\r\n2;3\r\n", PAIRS),
+    "joined files": ("\ufeffsource,target\n1,2\n\ufeffsource,target\n2,3\n", PAIRS),
+    "a space among tabs": ("1\t2\n" * 200 + "2 3\n", [(1, 2)] * 200 + [(2, 3)]),
+    "decimal commas": ("a b weight\n1 2 0,5\n2 3 2,0\n", WEIGHTED),
+    "decimal commas unasked": ("ann;bob;0,5\nbob;cy;1,5\n", NAMES),
+    "quoted numbers": ('"weight","src","dst"\n"0.5","1","2"\n"2e0","2","3"\n', WEIGHTED),
+    "NetworkX's attributes": ("1 2 {'a': 1, 'b': 2}\n2 3 {'a': 3, 'b': 4}\n", PAIRS),
+    "quotes": ('"a, b" "c ""d"""\n"a, b" e\n', [("a, b", 'c "d"'), ("a, b", "e")]),
+    "stray quotes": ('"Al" Y\t5" nail\n', [('"Al" Y', '5" nail')]),
+    "line ends in quotes": ('from,to\n"a\r\n# b",c\\n\n', [("a\r\n# b", "c\\n")]),
+    "64 bits": (f"1 {2**64 - 1}\n{2**63} 1\n", [(1, 2**64 - 1), (2**63, 1)]),
+    "past 64 bits": (f"1 {2**64 + 1}\n", [("1", str(2**64 + 1))]),
+    "signs": (f"-1 {-(2**63)}\n0 -1\n", [(-1, -(2**63)), (0, -1)]),
+    "mixed directions": (
+        "Source,Target,Type\n1,2,Undirected\n2,3,Directed\n",
+        [(1, 2), (2, 1), (2, 3)],
+    ),
+    "Matrix Market": (
+        "%%MatrixMarket matrix coordinate real general\n%\n3 3 2\n1 2 .5\n2 3 2\n",
+        WEIGHTED,
+    ),
+    "DIMACS": ("c roads\np sp 3 2\nc\na 1 2 0.5\nc a b c\na 2 3 2\n", WEIGHTED),
+}
+
+
+@pytest.mark.parametrize("name", MEANINGS)
+def test_what_a_file_means(tmp_path, name):
+    text, expected = MEANINGS[name]
+    assert edges(saved(tmp_path, text)) == expected
+
+
+@pytest.mark.parametrize("odd", ["007", "+4420", "0x1F", "0X1f", "-0", "1.0", "1e3", "NA", "00"])
+@pytest.mark.parametrize("separator", ["\t", "|", " , "])
+def test_only_plain_integers_are_integers(tmp_path, odd, separator):
+    path = saved(tmp_path, f"7{separator}31\n" * 200 + f"0{separator}{odd}\n")
+    assert datasets.read(path).ids.to_list() == ["7", "31", "0", odd]
+
+
+REFUSALS = {
+    "": "is empty",
+    "# only this\n\n": "is empty",
+    "1\n2\n": "line 1: an id is missing",
+    "4\n1 2\n2 3\n": "line 1: an id is missing",
+    "New York\nLa Paz,Lima\nLima,Quito\n": "line 1: an id is missing",
+    "# c\r\n\r\n1,2\r\n,3\r\n": "line 4: an id is missing",
+    "1\t2\t3\n1\t\t3\n": "line 2: an id is missing",
+    "1 2\r2 3 4\r": "line 2: the row has more cells",
+    'from,to\n"a\nb",c\nd\n': "line 4: an id is missing",
+    'from,to\na,b\n"c,d\ne,f\n': "line 3: a quote is not closed",
+    "a,b,weight\n1,2,3\n2,3,heavy\n3\n": "line 3: 'heavy' is not a number",
+    "a,b,weight\n1,2,1_0\n": "line 2: '1_0' is not a number",
+    "a,b,weight\n1,2,3\n2,3,-1\n": "line 3: the weight -1 is negative",
+    "a,b,weight\n1,2,NaN\n": "line 2: the weight nan is not a finite",
+    "a;b;weight\n1;2;0,5\n2;3;1.250\n": "line 3: '1.250' is ambiguous",
+    'a,b,weight\n1,2,"1,250"\n': "line 2: '1,250' is ambiguous",
+    "p sp 3 2\na 1 2 1\na 2 4 1\n": "line 3: 4 is not among the vertices 1 to 3",
+    "p sp 3 2\na 1 2 1\n": "declares 2 edges but holds 1",
+    "p sp 9000000000 1\na 1 2 1\n": "the limit is",
+    "%%MatrixMarket matrix array real general\n1 1\n1\n": "line 1: expected",
+    "1 2\n".encode("utf-16"): "line 1: .*--encoding",
+    "1 2\n".encode("utf-16-le"): "line 1: .*--encoding",
+    b"a,b\n" * 30000 + b"caf\xe9,b\n": "line 30001: .*--encoding",
+    gzip.compress(b"1 2\n" * 100000)[:-9]: "truncated",
+    b"PK\x03\x04": "save it as CSV",
+    b"PAR1\x15\x04": "not a readable Parquet file",
+    "graph [ node [ id 1 ": "not a readable GML file",
+}
+
+
+@pytest.mark.parametrize("text", REFUSALS, ids=list(REFUSALS.values()))
+def test_refusals_name_the_file_the_line_and_the_cause(tmp_path, text):
+    with pytest.raises(InputError, match=f"edges.txt.*{REFUSALS[text]}"):
+        datasets.read(saved(tmp_path, text), nonnegative=True)
+
+
+@pytest.mark.parametrize("before", [0, 50])
+def test_an_endless_line_is_refused(tmp_path, before):
+    path = saved(tmp_path, "1 2\n" * before + "1 " + "x" * 2 * limits.MAX_LINE)
+    with pytest.raises(InputError, match=f"line {before + 1}: the row is longer"):
+        datasets.read(path)
+
+
+def test_notices(tmp_path, caplog):
+    def notices(text, **options):
+        caplog.clear()
+        datasets.read(saved(tmp_path, text), **options)
+        return caplog.text
+
+    assert "--header" in notices("otter,heron\nmink,vole\n")
+    assert "--weight 3" in notices("1 2 1700000000\n")
+    assert "taking column 3 as the weight" in notices("1 2 5\n", third_is_weight=True)
+    assert "no edges" in notices("source,target\n")
+    assert not notices("otter,heron\nmink,otter\n") + notices("1 2 5\n", weight="none")
+
+
+def test_options_overrule_what_was_recognised(tmp_path):
+    path = saved(tmp_path, "a b,c,d,day\n1 2,3,4,9\n")
+    assert edges(path, source="D", target=1, weight="2") == [("4", "1 2", 3.0)]
+    assert edges(path, header=False) == [("a b", "c"), ("1 2", "3")]
+    assert edges(path, separator="space") == [("1", "2,3,4,9")]
+    assert edges(path, source="c", target="d", ids="text") == [("3", "4")]
+    assert datasets.read(path, columns=["day"]).columns["day"].tolist() == [9]
+    assert edges(
+        saved(tmp_path, "Åse;Zoë\nZoë;é\n".encode("cp1252")), encoding="cp1252", header=True
+    ) == [("Zoë", "é")]
+    for options in ({"weight": "cost"}, {"source": 7}, {"encoding": "hex"}, {"sorce": 1}):
+        with pytest.raises(InputError, match=str(next(iter(options.values())))[:4] + "|sorce"):
+            datasets.read(saved(tmp_path, "a,b\n1,2\n"), **options)
+
+
+def test_bad_rows_are_set_aside_and_do_not_change_the_ids(tmp_path, caplog):
+    path = saved(tmp_path, "from,to,weight\n1,2,.5\nx,y,?\n9\n2,3,2\n")
+    assert edges(path, bad_rows=tmp_path / "bad") == WEIGHTED
+    assert (tmp_path / "bad").read_text() == "x,y,?\n9\n"
+    assert "2 bad rows" in caplog.text
+    with pytest.raises(InputError, match="it is an input"):
+        datasets.read(path, bad_rows=path)
+
+
+def test_a_folder_of_parts(tmp_path):
+    saved(tmp_path, "to,from\n2,1\n", "part-2")
+    saved(tmp_path, pa.compress(b"3,2\n", "zstd", asbytes=True), "part-9.zst")
+    saved(tmp_path, gzip.compress(b"to,from\n4,3\n"), "part-10.gz")
+    for name, text in {"part-3": "", "_SUCCESS": "{}", ".crc": "\0"}.items():
+        saved(tmp_path, text, name)
+    assert edges(tmp_path) == [(1, 2), (2, 3), (3, 4)]
+    saved(tmp_path, "to,from,weight\n5,4,1\n", "part-11")
+    with pytest.raises(InputError, match="differ in their weights"):
+        datasets.read(tmp_path)
+
+
+def test_standard_input_and_pipes(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"1 2\n2 3\n"))))
+    assert edges("-") == PAIRS
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=["ann bob\nbob cy\n"], daemon=True).start()
+    assert edges(pipe) == NAMES
+    assert [datasets.splittable(x) for x in ("-", pipe, PAIRS, [tmp_path])] == [0, 0, 0, 1]
+
+
+def test_formats_that_list_their_vertices(tmp_path):
+    gml = "graph [ directed 1 node [ id 5 ] node [ id 2 ] node [ id 9 ]"
+    gml += " edge [ source 5 target 2 weight 3 ] edge [ source 5 target 2 ] ]"
+    graphml = '<?xml version="1.0"?><graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+    graphml += '<graph edgedefault="undirected"><node id="5"/><node id="2"/><node id="9"/>'
+    graphml += '<edge source="5" target="2"/></graph></graphml>'
+    matrix = "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 1\n2 1\n"
+    for text, options, expected, undirected in [
+        (gml, {}, ([2, 5, 9], [(5, 2, 3.0), (5, 2, 1.0)]), False),
+        (graphml, {}, ([2, 5, 9], [(5, 2)]), True),
+        (matrix, {}, ([1, 2, 3], [(2, 1)]), True),
+        ("5 2 7\n# no\n9\n", {"format": "adjacency"}, ([2, 5, 7, 9], [(5, 2), (5, 7)]), False),
+    ]:
+        graph = datasets.read(saved(tmp_path, text), **options)
+        assert (contents(graph), graph.undirected) == (expected, undirected)
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "columns"),
+    [
+        ("# nodes\n3\r\n1\r\n", [3, 1], {}),
+        ("Id\nNew York\nLa Paz\n", ["New York", "La Paz"], {}),
+        ("007 1\n7 2\n", ["007", "7"], {"2": [1, 2]}),
+        (
+            "who;share;team\nann;0,5;red\nbob;1;\n",
+            ["ann", "bob"],
+            {"share": [0.5, 1], "team": ["red", ""]},
+        ),
+        ("id,label\nann,red\n", ["ann"], {"label": ["red"]}),
+        (",rank\nann,0.5\n", ["ann"], {"rank": [0.5]}),
+    ],
+)
+def test_files_of_vertices(tmp_path, text, ids, columns):
+    path = saved(tmp_path, text)
+    found, values = datasets.read_vertex_table(path)
+    assert (found.to_list(), {name: v.tolist() for name, v in values.items()}) == (ids, columns)
+    assert set(datasets.read([], vertices=path).ids) == set(ids)
