@@ -40,6 +40,12 @@ MEANINGS = {
     "title": ("Calls, by day\nsource,target\nann,bob\nbob,cy\n", NAMES),
     "padded title": ("Calls;;\n;;\na;b;c\n1;2;3\n2;3;4\n", PAIRS),
     "title among blanks": ("Our small graph\nfrom to\n1 2\n2 3\n", PAIRS),
+    "a pair of names": ("to_city,fromCity\nbob,ann\ncy,bob\n", NAMES),
+    "one usual name": ("node1,node2,source\n1,2,web\n2,3,web\n", PAIRS),
+    "ratings": ("date,rating,isbn,userId\n2020-01-01,5,2,1\n2020-01-02,4,3,2\n", PAIRS),
+    "double tabs": ("1\t\t2\n2\t\t3\n", PAIRS),
+    "thousands": ("a;b;weight\n1;2;3.000\n2;3;1.250,5\n", [(1, 2, 3000), (2, 3, 1250.5)]),
+    "three decimals": ("a b weight\n1 2 1,125\n2 3 2,375\n", [(1, 2, 1.125), (2, 3, 2.375)]),
     "Excel's hint": ("sep=;\r\nsource;target\r\n1;2\r\n2;3\r\n", PAIRS),
     "joined files": ("\ufeffsource,target\n1,2\n\ufeffsource,target\n2,3\n", PAIRS),
     "a space among tabs": ("1\t2\n" * 200 + "2 3\n", [(1, 2)] * 200 + [(2, 3)]),
@@ -96,6 +102,8 @@ REFUSALS = {
     "a;b;weight\n1;2;0,5\n2;3;1.250\n": "line 3: '1.250' is ambiguous",
     'a,b,weight\n1,2,"1,250"\n': "line 2: '1,250' is ambiguous",
     "p sp 3 2\na 1 2 1\na 2 4 1\n": "line 3: 4 is not among the vertices 1 to 3",
+    "a b weight\n1 2 12\n2 3 1,250\n": "line 3: '1,250' is ambiguous",
+    "a,b,weight\n1,2,3\n2,3,\n": "line 3: a weight is missing",
     "p sp 3 2\na 1 2 1\n": "declares 2 edges but holds 1",
     "p sp 9000000000 1\na 1 2 1\n": "the limit is",
     "%%MatrixMarket matrix array real general\n1 1\n1\n": "line 1: expected",
@@ -131,6 +139,7 @@ def test_notices(tmp_path, caplog):
     assert "--header" in notices("otter,heron\nmink,vole\n")
     assert "--weight 3" in notices("1 2 1700000000\n")
     assert "taking column 3 as the weight" in notices("1 2 5\n", third_is_weight=True)
+    assert "because of 'n/a'" in notices("1 2\n3 n/a\n")
     assert "no edges" in notices("source,target\n")
     assert not notices("otter,heron\nmink,otter\n") + notices("1 2 5\n", weight="none")
 

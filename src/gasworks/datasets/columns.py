@@ -1,7 +1,7 @@
 """Which columns of a file or table hold what."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from gasworks.datasets.options import ReadOptions
@@ -13,9 +13,10 @@ DIRECTION = "\0direction"
 
 _USUAL = {
     "source": ("source", "src", "from", "user"),
-    "target": ("target", "dst", "to", "dest", "destination", "tgt", "item"),
+    "target": ("target", "dst", "to", "dest", "destination", "tgt", "item", "movie", "product"),
     "weight": ("weight", "weights"),
     "rating": ("rating",),
+    "time": ("timestamp", "time", "date"),
     "vertex": ("", "id", "node", "nodes", "vertex", "vertices", "name", "user", "item"),
 }
 
@@ -36,14 +37,33 @@ class Fields:
         return sorted({*self.ids, *self.numbers.values(), *self.texts.values()})
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
 def find_usual(names: Sequence[str], role: str) -> int | None:
     """The column with the most usual name for `role`, whatever its case, marks or id suffix."""
-    plain = [re.sub(r"[\W_]+", "", name.lower()) for name in names]
+    plain = list(map(_plain, names))
     for usual in _USUAL[role]:
         for suffix in ("", "id", "node", "nodeid", "vertex", "vertexid"):
             if usual + suffix and usual + suffix in plain:
                 return plain.index(usual + suffix)
     return None
+
+
+def find_ends(names: Sequence[str]) -> tuple[int | None, int | None]:
+    """The source and the target by their usual names, or by a pair like from_city and to_city."""
+    ends = find_usual(names, "source"), find_usual(names, "target")
+    if None not in ends:
+        return ends
+    words = [re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", name[:100]) for name in names[:100]]
+    words = [[word.lower() for word in each] for each in words]
+    for at, each in enumerate(words):
+        for k in (k for k, word in enumerate(each) if word in _USUAL["source"][:3]):
+            for usual in _USUAL["target"][:5]:
+                if (partner := [*each[:k], usual, *each[k + 1 :]]) in words:
+                    return at, words.index(partner)
+    return ends
 
 
 def position(column: str | int, names: Sequence[str], width: int, option: str) -> int:
@@ -64,11 +84,15 @@ def position(column: str | int, names: Sequence[str], width: int, option: str) -
 
 
 def edge_fields(
-    names: Sequence[str], width: int, options: ReadOptions, first: int = 0, declared: bool = False
+    names: Sequence[str],
+    width: int,
+    options: ReadOptions,
+    unused: Container[int] = (),
+    declared: bool = False,
 ) -> Fields:
     """Choose the columns of edges. `names` is empty if there is no header.
 
-    Columns before `first` hold no data, and `declared` says that the third one is a weight.
+    The `unused` columns hold no data, and `declared` says that the third one is a weight.
     """
 
     def given(role: str) -> int | None:
@@ -83,17 +107,28 @@ def edge_fields(
     chosen["weight"] = None if ignored else given("weight")
     if chosen["source"] is not None and chosen["source"] == chosen["target"]:
         raise InputError("--source and --target name the same column")
-    chosen["rating"] = None
-    for role, at in chosen.items():
-        if at is None and (usual := find_usual(names, role)) not in chosen.values():
-            chosen[role] = usual
+    usual = dict(zip(("source", "target"), find_ends(names), strict=True))
+    usual |= {role: find_usual(names, role) for role in ("weight", "rating")}
+    free = [at for at in range(width) if at not in unused]
+    # One such name alone may mean something else, as in the header `node1,node2,source`.
+    if any(usual[role] is None and chosen[role] is None for role in ("source", "target")):
+        others = (usual["weight"], usual["rating"], find_usual(names, "time"))
+        likely = [at for at in free if at not in others][:2]
+        usual |= {role: None for role in ("source", "target") if usual[role] not in likely}
+    for role, at in usual.items():
+        if chosen.get(role) is None:
+            chosen[role] = None if at in chosen.values() else at
     extra = {str(name): position(name, names, width, "columns") for name in options.columns}
-    free = [at for at in range(first, width) if at not in chosen.values()]
+    free = [at for at in free if at not in chosen.values()]
+    time = find_usual(names, "time")
     ends = []
     for at in (chosen["source"], chosen["target"]):
-        if at is None and not free:
-            raise InputError("an edge needs two columns, a source and a target")
-        ends.append(free.pop(0) if at is None else at)
+        if at is None:
+            if not free:
+                raise InputError("an edge needs two columns, a source and a target")
+            at = min(free, key=lambda each: each == time)
+            free.remove(at)
+        ends.append(at)
 
     fields = Fields(ends, extra, labels={"source": label(ends[0]), "target": label(ends[1])})
     kind = next((at for at in free if names and names[at].lower() == "type"), None)
@@ -120,7 +155,7 @@ def edge_fields(
     return fields
 
 
-def vertex_fields(names: Sequence[str], width: int, first: int = 0) -> Fields:
+def vertex_fields(names: Sequence[str], width: int, unused: Container[int] = ()) -> Fields:
     """Choose the columns of a table of vertices: the first holds the ids, and all are kept."""
-    others = range(first + 1, width)
-    return Fields([first], texts={(names and names[at]) or str(at + 1): at for at in others})
+    first, *others = [at for at in range(width) if at not in unused] or [0]
+    return Fields([first], texts={(names[at] if names else "") or str(at + 1): at for at in others})

@@ -10,10 +10,10 @@ import numpy as np
 from gasworks.datasets.files import File
 from gasworks.datasets.layout import text_fault
 from gasworks.datasets.limits import memory_needed, require_memory, require_size
+from gasworks.datasets.notation import Notation
 from gasworks.datasets.numbering import number
 from gasworks.datasets.options import BLANKS, ReadOptions
 from gasworks.datasets.rows import narrowest
-from gasworks.datasets.rows import number as to_number
 from gasworks.errors import InputError
 from gasworks.graph import Graph, Ids, Origin, arrow
 
@@ -34,7 +34,7 @@ def from_networkx(graph: Any, options: ReadOptions, origin: Origin | None = None
         values = np.empty(len(edges))
         for at, (u, v, attributes) in enumerate(edges):
             try:
-                values[at] = to_number(attributes.get(name, default))
+                values[at] = Notation().read(attributes.get(name, default))
             except ValueError as error:
                 where = f"{origin.name}, {name!r} of the edge from {u!r} to {v!r}"
                 raise InputError(f"{where}: {error}") from None
@@ -107,7 +107,8 @@ def from_adjacency(files: list[File], options: ReadOptions) -> Graph:
     heads = []
     for file in files:
         lines = re.split(r"\r\n?|\n", _contents(file, 20, True).decode("utf-8-sig"))
-        rows = (line for line in lines if not re.match(r"\s*([#%](\s|$)|#.*\.py\b|$)", line))
+        lines = lines[2:] if "".join(lines[1:2]).startswith("# GMT ") else lines  # from NetworkX
+        rows = (line for line in lines if not re.match(r"\s*([#%](\s|$)|$)", line))
         for line in list(rows)[int(bool(options.header)) :]:
             row = [
                 text for quoted, bare in cell.findall(line) if (text := (quoted or bare).strip())

@@ -108,7 +108,7 @@ def _longer(array: np.ndarray, size: int) -> np.ndarray:
     return longer
 
 
-def _word(words: np.ndarray, start: int, length: int) -> Any:
+def _word(words: np.ndarray, start: Any, length: Any) -> Any:
     """Up to 8 bytes from any position, filled up with zeros."""
     shift = np.uint64((start & 7) * 8)
     word = (words[start >> 3] >> shift) | (words[(start >> 3) + 1] << _1 << (_63 - shift))
@@ -147,6 +147,7 @@ def _probe(
 ) -> int:  # fmt: skip
     """Look keys up and, unless `count` is -1, add the new ones. Returns the new count."""
     size, width = slots.shape
+    code: Any
     text, flat = width == 3, slots.reshape(size * width)
     for at in range(len(keys)):
         if at + _AHEAD < len(keys):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
-from gasworks.datasets.columns import find_usual
+from gasworks.datasets.columns import find_ends, find_usual
 from gasworks.datasets.files import File
 from gasworks.datasets.limits import MAX_LINE, require_size
 from gasworks.datasets.options import BLANKS, SEPARATORS, ReadOptions
@@ -18,7 +18,7 @@ LONG_LINE = f"the row is longer than the limit of {MAX_LINE >> 20} MiB"
 _SAMPLE = 100  # rows that decide
 _TITLE_ROWS = 20
 _MAX_COLUMNS = 1 << 14
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
 _FIGURES = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ TZeE]*+")  # a number, a date or a time
 _SKIPPED = re.compile(r"(?:[ \t\xa0]*+(?:[#%](?:[ \t][^\r\n]*+)?)?(?:\r\n?|\n))*+")
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
@@ -37,7 +37,7 @@ class Layout:
     lines: int = 0  # lines before that
     names: list[str] = field(default_factory=list)
     header: bytes = b""  # the header's line, if this file has one
-    first: int = 0  # columns before this one hold no data
+    unused: tuple[int, ...] = ()  # columns that hold no data
     loose: bool = False  # numbers between tabs: a line without a tab is split at its blanks
     marks: bytes = b"#%"  # what starts a comment
     sample: list[list[str]] = field(default_factory=list)  # the cells of the first rows
@@ -50,7 +50,7 @@ class Layout:
 
 class _Row(NamedTuple):
     cells: list[str]  # up to the last filled one
-    count: int  # cells, empty ones too
+    width: int  # empty cells too
     start: int
     end: int
     marked: bool  # starts with # or %
@@ -75,7 +75,8 @@ def text_fault(text: bytes) -> tuple[int, str] | None:
         at = error.start if at < 0 else min(at, error.start)
     if at < 0:
         return None
-    return count_lines(text[:at]), "this is not UTF-8 text; give --encoding (cp1252, utf-16, ...)"
+    cause = f"the byte {text[at]:#04x} is not UTF-8 text; give --encoding (cp1252, utf-16, ...)"
+    return count_lines(text[:at]), cause
 
 
 def find_layout(
@@ -158,7 +159,7 @@ def _dimacs(head: str, at: int, name: str) -> Layout:
     layout = Layout(
         BLANKS,
         max(len(first), 3),
-        first=1,
+        unused=(0,),
         marks=b"cn",
         format="DIMACS",
         undirected=first[0] == "e",
@@ -177,7 +178,8 @@ def _rows(head: str, at: int, separator: str) -> Iterator[_Row]:
         rf'{pad}(?:"((?:[^"]|"")*+)"{after}|((?:(?!{between})[^\r\n])*+))(?:({between})|\r\n?|\n|\Z)'
     )
     while (at := _end(_SKIPPED, head, at)) < len(head):
-        start, cells, torn, more = at, [], False, True
+        start, torn, more = at, False, True
+        cells: list[str] = []
         while more and len(cells) < _MAX_COLUMNS and (match := cell.match(head, at)):
             quoted, bare, at, more = match[1], match[2], match.end(), bool(match[3])
             cells.append((bare if quoted is None else quoted.replace('""', '"')).strip(" \t\xa0"))
@@ -201,7 +203,7 @@ def _sample(head: str, at: int, separator: str, least: int) -> list[_Row]:
             break
     widths = Counter(len(row.cells) for row in reversed(plain or rows))
     width = widths.most_common(1)[0][0] if widths else 0
-    return [row for row in rows if not row.marked or least <= len(row.cells) <= width <= row.count]
+    return [row for row in rows if not row.marked or least <= len(row.cells) <= width <= row.width]
 
 
 def _numbers(cells: list[str]) -> bool:
@@ -217,7 +219,7 @@ def _separator(head: str, at: int, vertices: bool) -> str:
 
     def fit(separator: str) -> float:
         rows = samples[separator]
-        return sum(row.count > 1 and not row.torn for row in rows) / max(len(rows), 1)
+        return sum(row.width > 1 and not row.torn for row in rows) / max(len(rows), 1)
 
     def body(separator: str) -> list[list[str]]:
         """The later half of the rows, which is past any title or header."""
@@ -237,6 +239,11 @@ def _separator(head: str, at: int, vertices: bool) -> str:
             for cells in body(separator)
         )
 
+    for separator, rows in samples.items():  # a header with the usual names settles it
+        header = rows[0].cells if rows else []
+        fits = all(len(cells) == len(header) for cells in body(separator))
+        if fits and all(map(str.isidentifier, header)) and None not in find_ends(header):
+            return separator
     best = max((separator for separator in samples if separator != BLANKS), key=merit)
     if best == ",":
         best = next((other for other in samples if other != "," and explains_commas(other)), ",")
@@ -255,30 +262,30 @@ def _delimited(
     separator = options.separator
     if hint := re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)').match(head, at):  # as Excel reads it
         separator, at = separator or hint[1], hint.end()
-    if not separator and like and all(r.count > 1 for r in _sample(head, at, like.separator, ends)):
+    if not separator and like and all(r.width > 1 for r in _sample(head, at, like.separator, ends)):
         separator = like.separator
     separator = separator or _separator(head, at, vertices)
     if not (rows := _sample(head, at, separator, ends)):
         return None
 
     top, header = _top(head, rows, options, like, ends)
-    row, below = rows[top], [each.cells for each in rows[top + 1 :]]
-    layout = Layout(separator, max(len(row.cells), ends), sample=below)
+    row = rows[top]
+    sample = [each.cells for each in rows[top + bool(header) :]]
+    width = max(len(row.cells), ends)
+    unused = {at for at, cell in enumerate(row.cells) if not cell}
+    # A first column without a name is pandas' index: row numbers, or the ids of vertices.
+    if vertices or not header:
+        unused = {at for at in unused if not any(any(cells[at : at + 1]) for cells in sample)}
+    elif len(row.cells) > ends:
+        unused -= {at for at in unused if at and any(any(cells[at : at + 1]) for cells in sample)}
+    layout = Layout(separator, width, sample=sample)
+    if width - len(unused) >= ends:
+        layout = replace(layout, unused=tuple(unused))
     if header:
         line = head[row.start : row.end].rstrip("\r\n").encode()
-        unnamed = len(row.cells) - len(row.filled) if len(row.filled) >= ends else 0
-        first = min(unnamed, next(k for k, cell in enumerate(row.cells) if cell))
-        # pandas writes its index, which holds the ids of a table of vertices, without a name.
-        first = first if not vertices or not any(cells[0] for cells in below) else 0
-        names = row.cells + [""] * (layout.width - len(row.cells))
-        layout = replace(layout, names=names, header=line, first=first)
-    else:
-        sample = [row.cells, *below]
-        margin = min(next(k for k, cell in enumerate(cells) if cell) for cells in sample)
-        layout = replace(layout, sample=sample, first=min(margin, layout.width - ends))
-        if like and like.names and layout.width <= like.width:
-            layout = replace(layout, names=like.names, width=like.width, first=like.first)
-
+        layout = replace(layout, names=row.cells + [""] * (width - len(row.cells)), header=line)
+    elif like and like.names and width <= like.width:
+        layout = replace(layout, names=like.names, width=like.width, unused=like.unused)
     if separator == "\t" and not (options.separator or vertices) and layout.sample:
         loose = all(_numbers(cells[:2]) or _numbers(cells[0].split()) for cells in layout.sample)
         layout = replace(layout, loose=loose)
@@ -314,8 +321,8 @@ def _top(
             return True
         if ends == 1:
             return find_usual(row.filled[:1], "vertex") is not None and not _numbers(row.cells[-1:])
-        roles = [find_usual(row.cells, role) is not None for role in ("source", "target", "rating")]
-        return sum(roles) > 1 or find_usual(row.cells, "weight") not in (None, 0, 1)
+        found = [*find_ends(row.cells), find_usual(row.cells, "rating")]
+        return found.count(None) < 2 or find_usual(row.cells, "weight") not in (None, 0, 1)
 
     def recurs(k: int) -> bool:
         later = {cell for row in rows[k + 1 :] for cell in row.filled[:ends]}
@@ -352,8 +359,9 @@ def _top(
 
     if options.header is False:
         return 0, False
-    tops = range(min(len(rows), _TITLE_ROWS))
-    tops = [k for k in tops if all(is_title(j, rows[k]) for j in range(k))]
+    tops = [
+        k for k in range(min(len(rows), _TITLE_ROWS)) if all(is_title(j, rows[k]) for j in range(k))
+    ]
     usual = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     for test in (
         lambda k: is_named(rows[k]) and is_header(k) and len(rows[k].cells) == usual,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gasworks.datasets.columns import DIRECTION, WEIGHT, Fields
+from gasworks.datasets.notation import Notation
 from gasworks.graph import Origin, arrow
 from gasworks.graph.graph import unusable, weight_fault
 from gasworks.graph.ids import INTEGER, objects
@@ -15,8 +16,6 @@ from gasworks.graph.ids import INTEGER, objects
 # How ids are held while they are read. Reading starts with the first, and starts again with a
 # later one when an id does not fit.
 KINDS = ("int32", "int64", "uint64", "text", "object")
-
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Attempt(NamedTuple):
@@ -64,7 +63,7 @@ class Source:
     undirected: bool = False
     shape: tuple[int, int] | None = None  # the declared ids: 1 to these
     rows: int | None = None  # the declared number
-    decimal: str = ""  # the mark that its numbers use, if known
+    notation: Notation = field(default_factory=Notation)
 
     unit = "row"
     typed = True  # ids that come as strings stay text
@@ -87,7 +86,7 @@ class Source:
             if self.shape:
                 ids[k] = _declared(column, self.shape[k], faults)
         values = {
-            n: _numbers(columns[at], self.decimal, faults) for n, at in self.fields.numbers.items()
+            n: _numbers(columns[at], self.notation, faults) for n, at in self.fields.numbers.items()
         }
         if self.nonnegative and WEIGHT in values:
             for row in unusable(values[WEIGHT]).tolist():
@@ -187,7 +186,7 @@ def _declared(column: Any, count: int, faults: dict[int, str]) -> np.ndarray:
     return numbers.astype(np.int32, copy=False)
 
 
-def _numbers(column: Any, decimal: str, faults: dict[int, str]) -> np.ndarray:
+def _numbers(column: Any, notation: Notation, faults: dict[int, str]) -> np.ndarray:
     column = _plain(column)
     name = str(getattr(column, "type", "object"))
     if re.match(r"u?int|double|float", name) and not column.null_count:
@@ -195,25 +194,10 @@ def _numbers(column: Any, decimal: str, faults: dict[int, str]) -> np.ndarray:
     numbers = np.zeros(len(column))
     for row, cell in enumerate(column if name == "object" else column.to_pylist()):
         try:
-            numbers[row] = number(cell, decimal)
+            numbers[row] = notation.read(cell)
         except ValueError as error:
             faults.setdefault(row, str(error))
     return numbers
-
-
-def number(cell: Any, decimal: str = "") -> float:
-    """A cell as a number, with a point or a comma. `decimal` is the mark that other cells use."""
-    if cell is None:
-        raise ValueError("a weight is missing")
-    text = isinstance(cell, str)
-    if text and decimal and decimal not in cell and _GROUPED.fullmatch(cell):
-        raise ValueError(f"{cell!r} is ambiguous: remove the marks between thousands")
-    try:
-        if not text or "_" not in cell:  # Python would take 1_0 for 10
-            return float(cell.replace(",", ".").replace("\u2212", "-") if text else cell)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise ValueError(f"{(cell[:60] if text else cell)!r} is not a number")
 
 
 def _says_undirected(column: Any) -> np.ndarray:

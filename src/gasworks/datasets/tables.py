@@ -127,8 +127,8 @@ def _choose(
     if vertices:
         fields = vertex_fields(names, width)
     else:
-        first = int(bool(names) and names[0] in ("", "Unnamed: 0") and width > 2)  # row numbers
-        fields = edge_fields(names, width, options, first, declared)
+        numbered = width > 2 and names[:1] in ([""], ["Unnamed: 0"])  # as pandas saves its index
+        fields = edge_fields(names, width, options, [0] if numbered else [], declared)
     origin = Origin(name, form, **fields.labels)  # type: ignore[arg-type]
     return {"origin": origin, "fields": fields, "nonnegative": options.nonnegative}
 

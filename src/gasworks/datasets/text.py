@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from gasworks.datasets.digits import read_digits
 from gasworks.datasets.files import File
 from gasworks.datasets.layout import LONG_LINE, Layout, text_fault
 from gasworks.datasets.limits import MAX_LINE
+from gasworks.datasets.notation import Notation
 from gasworks.datasets.options import SEPARATORS, ReadOptions
 from gasworks.datasets.rows import Attempt, BadRow, Retry, Rows, Source
 from gasworks.errors import InputError
@@ -28,14 +29,11 @@ _LINE_END = re.compile(rb"\r\n|\n|\r(?=.)", re.S)
 def text_source(file: File, layout: Layout, options: ReadOptions, vertices: bool) -> "TextSource":
     """Choose the columns of a file whose layout is known."""
     if vertices:
-        fields = vertex_fields(layout.names, layout.width, layout.first)
+        fields = vertex_fields(layout.names, layout.width, layout.unused)
     else:
-        fields = edge_fields(layout.names, layout.width, options, layout.first, bool(layout.shape))
+        fields = edge_fields(layout.names, layout.width, options, layout.unused, bool(layout.shape))
     fields.notices[:0] = layout.notices
     cells = [row[at] for row in layout.sample for at in fields.numbers.values() if at < len(row)]
-    # 1,234 could be a thousand, so the numbers that could not have the first say.
-    plain = [cell for cell in cells if not re.search(r"[1-9]\d{0,2}[.,]\d{3}$", cell)]
-    marks = [mark for cell in plain + cells for mark in re.findall("[.,]", cell)[-1:]]
     names = {separator: name for name, separator in SEPARATORS.items()}
     origin = Origin(
         file.name,
@@ -52,9 +50,9 @@ def text_source(file: File, layout: Layout, options: ReadOptions, vertices: bool
         undirected=layout.undirected,
         shape=layout.shape,
         rows=layout.rows,
-        decimal="." if layout.separator == "," else next(iter(marks), ""),
+        notation=Notation.of(cells, layout.separator),
         file=file,
-        layout=layout,
+        layout=replace(layout, sample=[]),
     )
 
 
@@ -85,7 +83,7 @@ class TextSource(Source):
             last = self._line_start(stream.fileno(), stop, stop + MAX_LINE + 2)
             block = tidy.Block(last - first)
             stream.seek(first)
-            if stream.readinto(block.text) != len(block.text):
+            if stream.readinto(block.text.data) != len(block.text):
                 raise InputError(f"{self.file.name} changed while it was read")
         return self._read(block, last == self.size, attempt, stop - start)
 
@@ -165,7 +163,7 @@ class TextSource(Source):
         apart = f"(cells are separated by {self.origin.separator})"
         if state == tidy.TOO_MANY:
             return f"the row has more cells than the first row's {self.layout.width} {apart}"
-        return f"{'an id or a weight' if self.fields.numbers else 'an id'} is missing {apart}"
+        return f"{'an id' if state == tidy.NO_ID else 'a weight'} is missing {apart}"
 
     def _parse(
         self, text: np.ndarray, tidied: bool, attempt: Attempt | None = None, integers: bool = False
@@ -196,7 +194,7 @@ class TextSource(Source):
                     include_columns=[str(at) for at in used],
                     null_values=[],
                     check_utf8=False,
-                    decimal_point=self.decimal or ".",
+                    decimal_point=self.notation.decimal,
                 ),
             )
         except pa.ArrowInvalid:

@@ -14,10 +14,10 @@ from gasworks.datasets.layout import Layout
 from gasworks.datasets.options import BLANKS
 
 UNTIDY, FALSE_INTEGERS, NOT_ASCII = 1, 2, 4
-GOOD, TOO_MANY, MISSING, BAD_QUOTE, REPEATED_HEADER, OPEN_QUOTE = range(6)
+GOOD, NO_NUMBER, NO_ID, TOO_MANY, BAD_QUOTE, REPEATED_HEADER, OPEN_QUOTE = range(7)
 
 _TAB, _LF, _CR, _SPACE, _QUOTE, _PLUS, _MINUS, _POINT, _COMMA, _ZERO, _ESCAPE = b'\t\n\r "+-.,0\\'
-_SKIPPED, _OPTIONAL, _REQUIRED = range(3)
+_SKIPPED = -1
 _MARGIN = 8
 
 
@@ -57,9 +57,10 @@ def survey(block: Block, layout: Layout) -> int:
 
 def tidy(block: Block, layout: Layout, fields: Fields, final: bool) -> Tidied:
     """Rewrite a block. Unless it is `final`, a quote that is open at its end stops the work."""
-    wanted = np.full(layout.width, _SKIPPED, np.uint8)
-    wanted[list(fields.texts.values())] = _OPTIONAL
-    wanted[[*fields.ids, *fields.numbers.values()]] = _REQUIRED
+    wanted = np.full(layout.width, _SKIPPED)  # or the state of a row that leaves the cell empty
+    wanted[list(fields.texts.values())] = GOOD
+    wanted[list(fields.numbers.values())] = NO_NUMBER
+    wanted[fields.ids] = NO_ID
     most = len(block.text) // 2 + 1
     out = np.empty(2 * len(block.text) + (most + 1) * (len(fields.used) + 1), np.uint8)
     rows, totals = np.empty((most, 4), np.int32), np.zeros(3, np.int64)
@@ -148,7 +149,7 @@ def _tidy(
         )
         stop, other_stop = (_SPACE, _TAB) if blanks else (separator[0], separator[0])
         marked = text[first] == mark or text[first] == other_mark
-        state, cells, filled, missing = GOOD, 0, 0, False
+        state, cells, filled, missing = GOOD, 0, 0, GOOD
         more = not (marked and text[first + 1] <= _SPACE)
         if len(header) and _matches(text, at, header) and _ends_line(text[at + len(header)]):
             state, filled, more = REPEATED_HEADER, 1, False
@@ -184,7 +185,7 @@ def _tidy(
                     break
             filled = cells + 1 if high > low else filled
             if cells < len(wanted) and wanted[cells] != _SKIPPED:
-                missing |= wanted[cells] == _REQUIRED and high <= low
+                missing = max(missing, wanted[cells]) if high <= low else missing
                 while low < high:
                     byte = text[low]
                     if byte <= _CR or byte == _ESCAPE:
@@ -200,14 +201,14 @@ def _tidy(
             at += len(separator) if more else 0
 
         for column in range(cells, len(wanted)):
-            missing |= wanted[column] == _REQUIRED
+            missing = max(missing, wanted[column])
             if wanted[column] != _SKIPPED:
                 out[put] = _TAB
                 put += 1
         while not _ends_line(text[at]):
             at += 1
-        if state == GOOD and (missing or filled > len(wanted)):
-            state = TOO_MANY if filled > len(wanted) else MISSING
+        if state == GOOD:
+            state = TOO_MANY if filled > len(wanted) else missing
         comment = marked and not last_id < filled <= len(wanted) <= cells
         if state >= REPEATED_HEADER or (filled and not comment):
             rows[count, 0], rows[count, 1] = state, row_lines

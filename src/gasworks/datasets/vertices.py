@@ -9,8 +9,9 @@ import numpy as np
 
 from gasworks.datasets.files import paths_of
 from gasworks.datasets.inputs import open_input
+from gasworks.datasets.notation import Notation
 from gasworks.datasets.options import ReadOptions
-from gasworks.datasets.rows import KINDS, Attempt, Retry, Rows, Source, narrowest, number
+from gasworks.datasets.rows import KINDS, Attempt, Retry, Rows, Source, narrowest
 from gasworks.datasets.scan import Account, tasks
 from gasworks.errors import InputError
 from gasworks.graph import Graph, Ids
@@ -100,7 +101,7 @@ def _typed(cells: list[Any], written: bool) -> np.ndarray:
         if kind != "text":
             return integers
         with suppress(ValueError):
-            return np.array([number(cell) for cell in cells])
+            return np.array(list(map(Notation.of(cells[:100], "\t").read, cells)))
     else:
         with suppress(ValueError):
             if (array := np.array(cells)).dtype.kind in "biuf":

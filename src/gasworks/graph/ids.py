@@ -103,12 +103,7 @@ class Ids:
         if self.kind == "integer":
             return self._find_integers(wanted)
         if self.kind == "text":
-            import pyarrow.compute as pc
-
-            text = wanted.to_arrow().cast("large_string")
-            found = pc.index_in(text, value_set=self.values)
-            null = arrow.to_numpy(found.is_null().cast("int8"), np.int8)
-            return np.where(null, -1, arrow.to_numpy(found, np.int32)).astype(np.int64)
+            return self._find_text(wanted.to_arrow().cast("large_string"))
         places = self._places
         return np.array([places.get(v, places.get(_twin(v), -1)) for v in wanted], np.int64)
 
@@ -147,6 +142,18 @@ class Ids:
     def _order(self) -> np.ndarray | None:
         ascending = (self.values[1:] > self.values[:-1]).all()
         return None if ascending else np.argsort(self.values, kind="stable")
+
+    def _find_text(self, wanted: Any) -> np.ndarray:
+        import pyarrow.compute as pc
+
+        def among_wanted(text: Any) -> np.ndarray:  # hashes the wanted ids, which are often few
+            at = pc.index_in(text, value_set=wanted)
+            null = arrow.to_numpy(at.is_null().cast("int8"), bool)
+            return np.where(null, len(wanted), arrow.to_numpy(at, np.int32))
+
+        found = np.full(len(wanted) + 1, len(self))
+        np.minimum.at(found, among_wanted(self.values), np.arange(len(self)))
+        return np.where(found < len(self), found, -1)[among_wanted(wanted)]
 
     def _find_integers(self, wanted: "Ids") -> np.ndarray:
         dtype = self.values.dtype
@@ -195,7 +202,9 @@ def _stored(array: Any) -> Any:
             return array if array.dtype == np.uint64 else array.astype(np.int64, copy=False)
         if array.dtype == object:
             return array
-    values = [v.item() if isinstance(v, np.integer | np.str_) else v for v in _listed(array)]
+    values: list[Any] = [
+        v.item() if isinstance(v, np.integer | np.str_) else v for v in _listed(array)
+    ]
     types = set(map(type, values))
     if types == {str}:
         return arrow.from_strings(values)
