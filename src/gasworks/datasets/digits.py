@@ -14,7 +14,7 @@ from gasworks.datasets.tidy import Block
 from gasworks.graph import arrow
 
 _TAB, _LF, _CR, _SPACE, _ZERO, _ONE, _NINE = b"\t\n\r 019"
-_TEN, _DIGIT, _TWENTY_DIGITS = np.uint64(10), np.uint64(15), np.uint64(10**19)
+_DIGIT, _TEN, _EIGHT_DIGITS, _TWENTY_DIGITS = map(np.uint64, (15, 10, 10**8, 10**19))
 
 
 def read_digits(block: Block, layout: Layout) -> dict[int, Any]:
@@ -28,12 +28,34 @@ def read_digits(block: Block, layout: Layout) -> dict[int, Any]:
     return {at: arrow.from_numpy(column[:rows]) for at, column in enumerate(cells) if rows}
 
 
+def _word(text: np.ndarray, at: int) -> Any:
+    word = np.int64(0)
+    for k in range(8):  # compiles to one load
+        word |= np.int64(text[at + k]) << (8 * k)
+    return word
+
+
+def _all_digits(word: Any) -> bool:
+    return not ((word + 0x4646464646464646) | (word - 0x3030303030303030)) & ~0x7F7F7F7F7F7F7F7F
+
+
+def _value(word: Any) -> Any:
+    """Eight digits at once, by joining neighbours (Lemire, Number Parsing at a GB per Second)."""
+    word &= 0x0F0F0F0F0F0F0F0F
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+    return (word * 10000 + (word >> 32)) & 0xFFFFFFFF
+
+
 @native.kernel
 def _read(text: np.ndarray, size: int, separator: int, other: int, cells: np.ndarray) -> int:
     last = len(cells) - 1
     at = row = column = 0
     while at < size or column:
         start, value = at, np.uint64(0)
+        while _all_digits(_word(text, at)):
+            value = value * _EIGHT_DIGITS + np.uint64(_value(_word(text, at)))
+            at += 8
         while _ZERO <= text[at] <= _NINE:
             value = value * _TEN + (np.uint64(text[at]) & _DIGIT)
             at += 1

@@ -15,6 +15,8 @@ _CODECS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh\d1AY&SY": 
 _UNREADABLE = {
     rb"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
+    rb'\[?\s*\{\s*"': "JSON; save its edges as CSV",
+    rb"(?i)\*vertices ": "a Pajek file; read it with networkx.read_pajek, or save it as GraphML",
     rb"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or zstd",
 }
 

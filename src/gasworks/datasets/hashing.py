@@ -148,12 +148,12 @@ def _probe(
     """Look keys up and, unless `count` is -1, add the new ones. Returns the new count."""
     size, width = slots.shape
     code: Any
-    text, flat = width == 3, slots.reshape(size * width)
+    text = width == 3
     for at in range(len(keys)):
         if at + _AHEAD < len(keys):
-            ahead = width * _home(keys, at + _AHEAD, text, size)
-            native.prefetch(flat, ahead)
-            native.prefetch(flat, min(ahead + 2 * width - 1, len(flat) - 1))
+            ahead = _home(keys, at + _AHEAD, text, size)
+            native.prefetch(slots[ahead], 0)
+            native.prefetch(slots[(ahead + 1) & (size - 1)], width - 1)
         slot = _home(keys, at, text, size)
         start, length = (np.int64(keys[at, 2]), np.int64(keys[at, 3])) if text else (0, 0)
         while slots[slot, width - 1]:

@@ -225,9 +225,10 @@ def _separator(head: str, at: int, vertices: bool) -> str:
         """The later half of the rows, which is past any title or header."""
         return [row.cells for row in samples[separator][len(samples[separator]) // 2 :]]
 
-    def merit(separator: str) -> tuple[bool, bool, float]:
+    def merit(separator: str) -> tuple[bool, bool, float, bool]:
         numbered = all(_numbers(cells[:2]) and len(cells) > 1 for cells in body(separator))
-        return fit(separator) > 0.5, numbered and fit(separator) > 0, fit(separator)
+        prose = separator != "\t" and head.count(separator + " ") == head.count(separator)
+        return fit(separator) > 0.5, numbered and fit(separator) > 0, fit(separator), not prose
 
     def explains_commas(separator: str) -> bool:
         """Whether, split this way, commas are decimal marks or inside NetworkX's {attributes}."""
@@ -247,6 +248,8 @@ def _separator(head: str, at: int, vertices: bool) -> str:
     best = max((separator for separator in samples if separator != BLANKS), key=merit)
     if best == ",":
         best = next((other for other in samples if other != "," and explains_commas(other)), ",")
+    if best == "::" and all(len(cells) > 1 and ":" in cells[1] for cells in body(BLANKS)):
+        return BLANKS  # IPv6 addresses
     if fit(best) > 0.5 or fit(best) >= fit(BLANKS) > 0 or fit(best) > fit(BLANKS):
         return best
     # Names with blanks in them, one on each line, are a list of vertices and not a table.
@@ -278,6 +281,8 @@ def _delimited(
         unused = {at for at in unused if not any(any(cells[at : at + 1]) for cells in sample)}
     elif len(row.cells) > ends:
         unused -= {at for at in unused if at and any(any(cells[at : at + 1]) for cells in sample)}
+    if sample and all(cells[1:2] == ["->"] for cells in sample):
+        unused.add(1)
     layout = Layout(separator, width, sample=sample)
     if width - len(unused) >= ends:
         layout = replace(layout, unused=tuple(unused))

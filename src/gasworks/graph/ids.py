@@ -44,8 +44,13 @@ class Ids:
 
     def __getitem__(self, at: int | slice) -> Any:
         if isinstance(at, slice):
-            return self.take(np.arange(*at.indices(len(self))))
-        return self.take([range(len(self))[at]]).to_list()[0]
+            if self.kind != "text":
+                return Ids(self.values[at], None if self._null is None else self._null[at])
+            import pyarrow as pa
+
+            return Ids(pa.concat_arrays([self.values[at]]))  # a view would pickle all the text
+        at = range(len(self))[at]
+        return self[at : at + 1].to_list()[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Ids, (self.values, self._null)
