@@ -18,6 +18,7 @@ WEIGHTED = [(1, 2, 0.5), (2, 3, 2.0)]
 
 MEANINGS = {
     "no last line end": ("1\t2\n2\t3", PAIRS),
+    "a blank at the very end": ("ann,bob\nbob,cy ", NAMES),
     "bare CR": ("1 2\r2 3\r", PAIRS),
     "padding": ("  1   2 \r\n\r\n\t2\t 3\xa0\n", PAIRS),
     "padded commas": ("1 , 2\n2,\t3\n", PAIRS),
@@ -95,6 +96,7 @@ REFUSALS = {
     "New York\nLa Paz,Lima\nLima,Quito\n": "line 1: an id is missing",
     "# c\r\n\r\n1,2\r\n,3\r\n": "line 4: an id is missing",
     "1\t2\t3\n1\t\t3\n": "line 2: an id is missing",
+    "ann,bob\nbob,": "line 2: an id is missing",
     "1 2\r2 3 4\r": "line 2: the row has more cells",
     'from,to\n"a\nb",c\nd\n': "line 4: an id is missing",
     'from,to\na,b\n"c,d\ne,f\n': "line 3: a quote is not closed",

@@ -19,7 +19,8 @@ _DIGIT, _TEN, _EIGHT_DIGITS, _TWENTY_DIGITS = map(np.uint64, (15, 10, 10**8, 10*
 
 def read_digits(block: Block, layout: Layout) -> dict[int, Any]:
     """Every column by position, a row for each line; nothing if the block is not that plain."""
-    if len(layout.separator.encode()) > 1:
+    # A glance at the first byte saves compiling this for a file of names.
+    if len(layout.separator.encode()) > 1 or block.ahead[0] not in b" 0123456789":
         return {}
     separator = ord(layout.separator)
     other = _TAB if layout.separator == BLANKS else separator

@@ -118,6 +118,11 @@ def narrowest(column: Any, least: str, typed: bool = True) -> tuple[str, Any]:
     if isinstance(column, np.ndarray):
         return ("object", column) if len(column) else narrowest(np.empty(0, np.int32), least)
     name = str(column.type)
+    if name in ("double", "float") and "int" in least:
+        # Integers become floats in an array that has weights too, or a column that had a gap.
+        floats = arrow.to_numpy(column, name.replace("float", "float32"))
+        if (np.abs(floats) < 2**53).all() and not (floats % 1).any():
+            return narrowest(floats.astype(np.int64), least)
     text, integers = name in ("string", "large_string"), re.fullmatch(r"u?int\d+", name)
     if not len(column) and not integers:
         return narrowest(np.empty(0, np.int32), least)

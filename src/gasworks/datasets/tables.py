@@ -108,7 +108,7 @@ def table_source(data: Any, options: ReadOptions, vertices: bool) -> Source:
                 f"an array of shape {data.shape} is not a row for each edge; transpose it, or pass"
                 " an adjacency matrix as scipy.sparse.csr_array(matrix)"
             )
-        columns = [_whole_numbers(column) for column in np.asarray(data).T]
+        columns = list(np.asarray(data).T)
     else:
         columns = _transposed(data)
         declared = len(columns) == 3  # NetworkX's weighted edges
@@ -192,13 +192,6 @@ def _transposed(data: Any) -> list[Sequence[Any]]:
         if any("weight" in each for each in attributes):
             columns.append([each.get("weight", 1.0) for each in attributes])
     return list(columns)
-
-
-def _whole_numbers(column: np.ndarray) -> np.ndarray:
-    """An array with weights has floats for ids too."""
-    if column.dtype.kind == "f" and (np.abs(column) < 2**53).all() and not (column % 1).any():
-        return column.astype(np.int64)
-    return column
 
 
 def _array(column: Any, is_id: bool) -> Any:

@@ -127,6 +127,7 @@ class TextSource(Source):
                 return Rows(bad=[BadRow(*fault)])
             if not flags & tidy.UNTIDY:
                 columns = self._parse(block.text, False, attempt, not flags & tidy.FALSE_INTEGERS)
+                columns = columns or self._parse(block.text, False)
         rows, faults = self.convert(columns, attempt) if columns else (Rows(), {})
         rows.lines = len(rows)
         if faults or not columns:  # only tidying knows the line of each row
@@ -168,7 +169,7 @@ class TextSource(Source):
     def _parse(
         self, text: np.ndarray, tidied: bool, attempt: Attempt | None = None, integers: bool = False
     ) -> dict[int, Any]:
-        """The used columns by position: typed for an `attempt` (empty if that fails), or text."""
+        """The used columns by position: typed for an `attempt`, or text. Empty if that fails."""
         import pyarrow as pa
         from pyarrow import csv
 
@@ -198,7 +199,7 @@ class TextSource(Source):
                 ),
             )
         except pa.ArrowInvalid:
-            if not attempt:
+            if tidied and not attempt:
                 raise
             return {}
         return {at: whole(column) for at, column in zip(used, table.columns, strict=True)}

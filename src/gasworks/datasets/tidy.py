@@ -52,7 +52,9 @@ def survey(block: Block, layout: Layout) -> int:
     foreign = _TAB if layout.separator == BLANKS else _QUOTE
     rules = bytes([separator[0], foreign]) + layout.marks + (layout.header + b"\0\0\0")[:3]
     flags = _survey(block.framed[_MARGIN - 1 : 3 - _MARGIN], np.array(list(rules), np.uint8))
-    return flags | (UNTIDY if len(separator) > 1 else 0)
+    last = int(block.text[-1])  # the last line may lack its end
+    unfinished = last == separator[0] or (last <= _SPACE and not _ends_line(last))
+    return flags | (UNTIDY if len(separator) > 1 or unfinished else 0)
 
 
 def tidy(block: Block, layout: Layout, fields: Fields, final: bool) -> Tidied:
