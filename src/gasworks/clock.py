@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 
 _current: ContextVar["Clock | None"] = ContextVar("clock", default=None)
 
@@ -16,13 +16,14 @@ class Clock:
         self.seconds: dict[str, float] = defaultdict(float)
         self._phase = ""
         self._since = 0.0
+        self._tokens: list[Token[Clock | None]] = []
 
     def __enter__(self) -> "Clock":
-        self._token = _current.set(self)
+        self._tokens.append(_current.set(self))
         return self
 
     def __exit__(self, *error: object) -> None:
-        _current.reset(self._token)
+        _current.reset(self._tokens.pop())
 
     def switch(self, name: str) -> str:
         """Charge the time from now on to `name`; return the phase that ends."""
@@ -31,6 +32,11 @@ class Clock:
             self.seconds[ended] += now - self._since
         self._phase, self._since = name, now
         return ended
+
+    def add(self, seconds: dict[str, float]) -> None:
+        """Count time that another process's clock measured."""
+        for name, spent in seconds.items():
+            self.seconds[name] += spent
 
 
 @contextmanager
@@ -42,3 +48,10 @@ def phase(name: str) -> Iterator[None]:
         yield
     finally:
         clock.switch(outer)
+
+
+@contextmanager
+def elsewhere() -> Iterator[Clock]:
+    """Stop the clock in use while another process works, so that its times can be added."""
+    with phase(""):
+        yield _current.get() or Clock()

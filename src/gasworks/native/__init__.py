@@ -3,7 +3,7 @@
 from .fingerprint import fingerprint, mentioned
 from .kernels import Kernel, inspect, kernel
 from .parallel import each, threads, use_threads
-from .primitives import as_vector, assign, prefetch, present
+from .primitives import as_vector, assign, plain, prefetch, present
 from .structs import Checked, Struct, constant, fast, is_data
 from .views import Column, Member, Method, Role, View
 
@@ -26,6 +26,7 @@ __all__ = [
     "is_data",
     "kernel",
     "mentioned",
+    "plain",
     "prefetch",
     "present",
     "threads",

@@ -61,7 +61,8 @@ class ViewType(types.Type):
 
     def nested(self, name: str) -> "ViewType":
         role: Any = self.role.attributes[name]
-        return ViewType(role, self.digest + name, self.data, types.Tuple(()))
+        data = type_of(self.data.members[role.within][0])
+        return ViewType(role, self.digest + name, data, types.Tuple(()))
 
 
 def type_of(kind: Kind) -> Any:
@@ -77,6 +78,8 @@ def type_of(kind: Kind) -> Any:
             return StructType(kind)
         case "view":
             return ViewType(kind.detail, Kind("constant", kind.detail).digest, *parts)
+        case "constant" if kind.detail is None:
+            return types.none
     raise errors.TypingError(f"{MARK}a {type(kind.detail).__name__} cannot be used here{MARK}")
 
 
@@ -107,6 +110,8 @@ def _load(context: Any, builder: Any, kind: Kind, words: Any, offset: int) -> An
     target, start = type_of(kind), builder.gep(words, [WORD(offset)])
     if kind.form == "struct":
         return start
+    if kind.form == "constant":
+        return context.get_dummy_value()
     if kind.form == "tuple":
         items = [_load(context, builder, p, start, at) for p, at in places(kind.parts, True)]
         return context.make_tuple(builder, target, items)
@@ -118,6 +123,8 @@ def _load(context: Any, builder: Any, kind: Kind, words: Any, offset: int) -> An
         return _array(context, builder, target, data, shape)
     if isinstance(target, types.Float):
         return context.cast(builder, builder.bitcast(first, ir.DoubleType()), types.float64, target)
+    if isinstance(target, types.Boolean):
+        return builder.icmp_signed("!=", first, WORD(0))
     return context.cast(builder, first, types.int64, target)
 
 
@@ -214,7 +221,8 @@ def _read(context: Any, builder: Any, view: ViewType, value: Any, name: str) -> 
             return cell if is_vector else context.unpack_value(builder, target, cell)
         case Member(member):
             return _member(context, builder, view.data, data, member)
-        case Role():
+        case Role(within=member):
+            data = _member(context, builder, view.data, data, member)
             nothing = context.make_tuple(builder, target.carried, [])
             return _view(context, builder, target, data, at, nothing)
     if name in view.role.carries:

@@ -44,6 +44,11 @@ def present(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def plain(typing: Any, value: Any) -> Any:
+    return value(value), _first
+
+
+@intrinsic
 def as_vector(typing: Any, value: Any) -> Any:
     if not isinstance(value, types.Number | types.Boolean):
         return value(value), _first

@@ -3,6 +3,7 @@
 This is the one file that leans on Numba's compiler classes.
 """
 
+import enum
 import re
 from functools import cache
 from types import ModuleType, SimpleNamespace
@@ -116,9 +117,9 @@ class _Resolve(FunctionPass):
         def constant(value: Any) -> Any:
             if value is None or isinstance(value, str):
                 return ir.Const(value, loc)
-            if isinstance(value, ModuleType | type) and not from_library(value):
-                if not issubclass(value if isinstance(value, type) else object, tuple | Exception):
-                    return ir.Const(None, loc)  # its attributes have been put in
+            usable = isinstance(value, type) and issubclass(value, tuple | Exception | enum.Enum)
+            if isinstance(value, ModuleType | type) and not (usable or from_library(value)):
+                return ir.Const(None, loc)  # its attributes have been put in
             value = compiled(value, bool(state.flags.boundscheck))
             try:
                 state.typingctx.refresh()

@@ -18,6 +18,13 @@ def present(value: Any) -> Any:
     return value
 
 
+def plain(value: Any) -> Any:
+    """With Python's own numbers, which raise on division by zero as compiled code does."""
+    if isinstance(value, tuple):
+        return tuple(map(plain, value))
+    return value.item() if isinstance(value, np.float64 | np.signedinteger | np.bool_) else value
+
+
 def as_vector(value: Any) -> Any:
     """A sequence as it is, and a number as a sequence of one."""
     return (value,) if np.ndim(value) == 0 else value

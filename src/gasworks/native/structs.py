@@ -89,8 +89,8 @@ class Struct:
     """Named arrays, numbers, structs and constants, which a kernel takes as one argument.
 
     Data can be replaced between calls at no cost. Constants (functions, text, None) are compiled
-    in, and a branch on one, or on a `constant(flag)`, is decided when compiling. After a member of a nested struct
-    changes its type, assign that struct to its parent again.
+    in, and a branch on a `constant(flag)` is decided when compiling. After a member of a nested
+    struct changes its type, assign that struct to its parent again.
     """
 
     _kind: Kind = Kind("struct", ())

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .primitives import assign
+from .primitives import assign, plain
 from .structs import Kind, Struct, kind_of
 
 
@@ -46,6 +46,8 @@ class Role:
     carries: tuple[str, ...] = ()  # attributes whose values are given when a view is made
     rule: str = ""  # why other writes are refused
     hints: dict[str, str] = field(default_factory=dict)  # why these attributes are missing
+    similar: tuple[str, ...] = ()  # names to suggest, besides the attributes
+    within: str = ""  # for a nested role: the member of the struct that it sees
     scope: str = ""  # reads are recorded together for roles that are equal
 
     def __call__(self, data: Struct, at: int, carried: tuple[Any, ...]) -> "View":
@@ -53,7 +55,8 @@ class Role:
 
     def unknown(self, name: str) -> str:
         """What to tell someone who used an attribute that is not there."""
-        known = [each for each in (*self.attributes, *self.carries) if each[0] != "_"]
+        names = dict.fromkeys((*self.attributes, *self.carries, *self.similar))
+        known = [each for each in names if each[0] != "_"]
         close = difflib.get_close_matches(name, known, 1)
         advice = f"did you mean `{close[0]}`?" if close else f"it has {', '.join(known)}"
         return self.hints.get(name) or f"`{self.name}` has no `{name}`; {advice}"
@@ -61,7 +64,7 @@ class Role:
     def refusal(self, name: str, holds: np.dtype | None, given: np.dtype | None) -> str | None:
         """Why a value of the type `given` may not be written to the attribute, if it may not."""
         if name not in self.writable:
-            if self.writable and name not in self.attributes:
+            if self.writable and name not in (*self.attributes, *self.carries, *self.similar):
                 return self.unknown(name)
             return f"`{self.name}.{name}` cannot be written here: {self.rule}"
         assert holds is not None
@@ -76,8 +79,7 @@ def _read(value: Any, writable: bool) -> Any:
     if isinstance(value, np.ndarray) and not writable:
         value = value.view()
         value.flags.writeable = False
-    # Python's own numbers raise on division by zero, as compiled code does.
-    return value.item() if isinstance(value, np.float64 | np.signedinteger | np.bool_) else value
+    return plain(value)
 
 
 class View:
@@ -102,7 +104,7 @@ class View:
             case Method(function):
                 return lambda *args, **keywords: function(self, *args, **keywords)
             case Role() as role:
-                return role(self._data, self._at, ())
+                return role(getattr(self._data, role.within), self._at, ())
         raise AttributeError(self._role.unknown(name))
 
     def __setattr__(self, name: str, value: Any) -> None:

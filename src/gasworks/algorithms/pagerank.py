@@ -1,0 +1,157 @@
+"""PageRank.
+
+Ranks are kept at any scale and normalised at the end, so a round may use the teleport of the one
+before, and later waves may see this round's ranks (Gauss-Seidel). A round that moves the ranks by
+`moved` and the teleport by `drift` leaves a residual of at most `damping * moved + drift`, and the
+L1 error is at most the residual over `1 - damping`. That holds whatever the ranks were before the
+round, so the same bound covers acceleration and the round in step that ends an async run.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import datasets
+from ..errors import InputError
+from ..gas import IN, MAX, NONE, Aggregator, Run, VertexProgram
+from ..runtime import Result, Session
+
+
+class PageRank(VertexProgram):
+    damping: float = 0.85
+    tolerance: float = 1e-6
+    accelerate: bool = False  # follow each sweep with a round that extrapolates (Anderson)
+    seeds: float = 0.0  # the sum of `_teleport`, if it is not 1 everywhere
+
+    always_awake = True
+    modes = ("waves", "sync", "ssp", "async")
+    rounding = 0.0  # the relative error of `_share`
+    mixing, mix = False, 0.0
+    _teleport_used, _first_error, _sweeps = 0.0, 0.0, 0
+
+    mass, sunk, moved, along, across = (Aggregator() for _ in range(5))
+    worst = Aggregator(MAX)
+
+    class State:
+        rank: float = 1.0
+        _share: float = 0.0  # what each unit of out-weight carries
+        _teleport: float = 1.0
+        _step: np.float32 = np.float32(0)
+        _swept: float = 0.0
+
+    def hold(self, v: Any, rank: float) -> None:
+        v.rank = rank
+        v._share = rank / v.out_weight if v.out_weight > 0 else 0.0
+        self.mass.add(rank)
+        self.sunk.add(0.0 if v.out_weight > 0 else rank)
+
+    def teleport(self) -> Any:
+        return (1 - self.damping) * self.mass.value + self.damping * self.sunk.value
+
+    def init(self, v: Any) -> None:
+        self.hold(v, v._teleport)
+
+    def gather(self, v: Any, edge: Any, other: Any) -> Any:
+        return other._share * edge.weight
+
+    def apply(self, v: Any, total: float) -> bool:
+        if self.mixing:
+            rank, v._swept = max(v.rank - self.mix * (v.rank - v._swept), v.rank / 2), v.rank
+        else:
+            share = self.teleport() / (self.seeds or self.vertex_count)
+            rank = self.damping * total + share * v._teleport
+            step, scale = rank - v.rank, 1 / max(rank, 1e-30)
+            self.moved.add(abs(step))
+            self.worst.add(abs(step) * scale)
+            self.along.add(step * (step - v._step) * scale)
+            self.across.add((step - v._step) ** 2 * scale)
+            v._step = step
+        self.hold(v, rank)
+        return True
+
+    def finish(self, v: Any) -> None:
+        v.rank /= self.mass.value
+
+    def between_rounds(self, run: Run) -> None:
+        drift = abs(self.teleport() - self._teleport_used)
+        self._teleport_used = self.teleport()
+        if self.mixing:
+            self.mixing, self.gather_edges = False, IN
+            return
+        if not np.isfinite(self.mass.value):
+            raise InputError("the weights are too large or too small to divide by; rescale them")
+        gain = self.damping / (1 - self.damping)
+        error = (self.moved.value * gain + drift / (1 - self.damping)) / self.mass.value
+        each_is_close = self.seeds or self.worst.value * gain <= 100 * self.tolerance
+        if error + self.rounding * gain <= self.tolerance and each_is_close:
+            run.stop()
+        elif self.accelerate:
+            self._sweeps, self._first_error = self._sweeps + 1, self._first_error or error
+            # It is dropped where it does worse than plain sweeps are sure to.
+            self.accelerate = error < 10 * self._first_error * self.damping**self._sweeps
+            usable = self._sweeps > 1 and self.across.value > 0
+            self.mix = self.along.value / self.across.value if usable else 0.0
+            self.mixing, self.gather_edges = True, NONE
+
+
+class SinglePageRank(PageRank):
+    """With shares in single precision, which halves what a sweep reads and what workers send."""
+
+    rounding = 2.0**-24
+
+    class State(PageRank.State):
+        _share: np.float32 = np.float32(0)  # type: ignore[assignment]
+
+
+def _teleport(session: Session, personalize: Any, file: Any) -> np.ndarray:
+    """Each vertex's part of the teleport, the largest being 1."""
+    teleport, locate = np.zeros(session.graph.n), session.holding.locate
+    if file is not None:
+        teleport[locate(datasets.read_vertex_table(file)[0])] = 1
+    if isinstance(personalize, Mapping):
+        teleport[locate(list(personalize))] = list(personalize.values())
+    elif personalize is not None:
+        one = isinstance(personalize, str) or not hasattr(personalize, "__iter__")
+        teleport[locate([personalize] if one else list(personalize))] = 1
+    if not (teleport.any() and np.isfinite(teleport).all() and teleport.min() >= 0):
+        raise InputError("personalising needs at least one id, and no weight below 0")
+    return teleport / float(teleport.max())
+
+
+def pagerank(
+    graph: Any,
+    *,
+    damping: float = 0.85,
+    tolerance: float = 1e-6,
+    personalize: Any = None,
+    personalize_file: Any = None,
+    accelerate: bool | None = None,
+    **options: Any,
+) -> Result:
+    """Ranks that sum to 1, with a total error below `tolerance`.
+
+    `personalize` takes an id, several, or `{id: weight}`. Acceleration is on unless a mode or a
+    number of rounds is asked for.
+
+    >>> import gasworks as gw
+    >>> gw.pagerank([("a", "b"), ("b", "c")], personalize=["b"])["rank"].round(3).tolist()
+    [0.0, 0.541, 0.459]
+    """
+    if not 0 <= damping < 1:
+        raise InputError(f"--damping must be at least 0 and below 1; got {damping}")
+    if not tolerance > 0:
+        raise InputError(f"--tolerance must be above 0; got {tolerance}")
+    with Session(graph, {"nonnegative": True}, **options) as session:
+        if accelerate is None:
+            accelerate = session.options.mode is None and session.options.rounds is None
+        rounding = SinglePageRank.rounding * damping / (1 - damping)
+        single = session.graph.weight is None and rounding < 0.35 * tolerance
+        program = (SinglePageRank if single else PageRank)(
+            damping=damping, tolerance=tolerance, accelerate=accelerate
+        )
+        if personalize is None and personalize_file is None:
+            return session.run(program)
+        teleport = _teleport(session, personalize, personalize_file)
+        program.seeds = teleport.sum()
+        return session.run(program, {"_teleport": teleport})

@@ -1,0 +1,31 @@
+"""Vertex programs, and the engine that runs one on a shard."""
+
+from .colouring import Colouring
+from .combiners import MAX, MIN, SUM, Combiner
+from .engine import Engine
+from .fields import Vertex, vector
+from .program import ALL, IN, MODES, NONE, OUT, Aggregator, Direction, Run, VertexProgram
+from .spec import Spec
+from .tally import TALLY
+
+__all__ = [
+    "ALL",
+    "IN",
+    "MAX",
+    "MIN",
+    "MODES",
+    "NONE",
+    "OUT",
+    "SUM",
+    "TALLY",
+    "Aggregator",
+    "Colouring",
+    "Combiner",
+    "Direction",
+    "Engine",
+    "Run",
+    "Spec",
+    "Vertex",
+    "VertexProgram",
+    "vector",
+]

@@ -1,0 +1,58 @@
+"""The block kernel: when most of a wave is awake, gather for all of it as a sparse product."""
+
+import numpy as np
+
+from .. import native
+from ..errors import ProgramError
+from ..native import Struct
+from ..partition import Arcs, Shard
+from . import loops
+from .analysis import EdgeStep
+from .runner import Compiled, tasks_for
+
+DENSE = 3  # an arc in a tile costs about a third of one in a list
+
+
+def should_hoist(gather: EdgeStep, names: set[str]) -> bool:
+    """Whether to evaluate `gather` once for each vertex: it can be, and it does more than read."""
+    reads = gather.reads
+    if reads["v"] or gather.weighted or gather.numbered:
+        return False
+    return len(reads["other"]) > 1 or bool(names - reads["other"] - reads["edge"])
+
+
+class Blocks:
+    def __init__(self, e: Struct, shard: Shard, gather: EdgeStep, cuts: tuple[int, ...]) -> None:
+        self.e, self.shard, self.step, self.cuts = e, shard, gather, cuts
+        self.runner = Compiled()
+        self.usable = True
+        self.stale: list[np.ndarray] = []  # replicas whose hoisted value is out of date
+        self.stale_count = shard.size
+
+    def touch(self, vertices: np.ndarray | None = None) -> None:
+        """Note that these replicas, or all of them, may give another value now."""
+        self.stale_count += self.shard.size if vertices is None else len(vertices)
+        if self.e.hoists and vertices is not None and self.stale_count < self.shard.size:
+            self.stale.append(vertices.copy())
+
+    def gather(self, arcs: Arcs, awake: int, first: int, last: int) -> int | None:
+        """Gather for all from `first` to `last` and return the visits, unless that would not pay."""
+        if not self.usable or awake * DENSE < last - first:
+            return None
+        tiles = self.shard.tiles(arcs, self.cuts, self.step.weighted, self.step.numbered)
+        begin, end = tiles.bounds.searchsorted((first, last)).tolist()
+        try:
+            if self.e.hoists:
+                self._hoist(tiles.arcs, self.shard.counts(arcs, by_sender=True))
+            return self.runner.across(loops.gather_tiles, end - begin, self.e, tiles.arcs, begin)
+        except ProgramError:
+            # The failing edge may be a sleeping vertex's. The edge loop meets only real mistakes.
+            self.usable = False
+            return None
+
+    def _hoist(self, tiles: Struct, fanout: np.ndarray) -> None:
+        everyone = self.stale_count >= self.shard.size
+        for vertices in [self.e.frontier.members] if everyone else self.stale:
+            tasks = min(tasks_for(len(vertices)), native.threads() * 4)
+            self.runner.across(loops.hoist, tasks, self.e, tiles, fanout, vertices, tasks)
+        self.stale, self.stale_count = [], 0

@@ -1,0 +1,81 @@
+"""Values (numbers, vectors and tuples of them), stored by column.
+
+A table is a tuple of arrays, one for each leaf of the value. The functions that move a value in
+and out are put together here from its shape, as closures that the compiler then flattens.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import native
+
+Table = tuple[np.ndarray, ...]
+
+
+def leaves(value: Any) -> list[Any]:
+    return [leaf for item in value for leaf in leaves(item)] if isinstance(value, tuple) else [value]
+
+
+def map_leaves(function: Callable[..., Any], value: Any, *others: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map_leaves(function, *items) for items in zip(value, *others, strict=True))
+    return function(value, *others)
+
+
+def table_of(value: Any, rows: int) -> Table:
+    """A table with the value in every row."""
+    return tuple(np.full((rows, *np.shape(leaf)), leaf) for leaf in leaves(value))
+
+
+class Access(NamedTuple):
+    """`load(table, row)` and `store(table, row, value)`. A vector is loaded as a view."""
+
+    load: Callable[..., Any]
+    store: Callable[..., None]
+
+
+def access_to(value: Any, columns: Iterator[int] | None = None) -> Access:
+    """How to load and store values shaped like this one."""
+    columns = columns or iter(range(len(leaves(value))))
+    if not isinstance(value, tuple):
+        return _leaf(next(columns), np.ndim(value) > 0)
+    whole = Access(_load_nothing, _store_nothing)
+    for position, item in enumerate(value):
+        whole = _extended(whole, access_to(item, columns), position)
+    return whole
+
+
+def _leaf(column: int, is_vector: bool) -> Access:
+    def load(table: Table, row: int) -> Any:
+        return table[column][row]
+
+    def store(table: Table, row: int, value: Any) -> None:
+        if is_vector:
+            native.assign(table[column][row], value)
+        else:
+            table[column][row] = value
+
+    return Access(load, store)
+
+
+def _load_nothing(table: Table, row: int) -> tuple[()]:
+    return ()
+
+
+def _store_nothing(table: Table, row: int, value: Any) -> None:
+    pass
+
+
+def _extended(before: Access, last: Access, position: int) -> Access:
+    (load_before, store_before), (load_last, store_last) = before, last
+
+    def load(table: Table, row: int) -> Any:
+        return load_before(table, row) + (load_last(table, row),)  # noqa: RUF005
+
+    def store(table: Table, row: int, value: Any) -> None:
+        store_before(table, row, value)
+        store_last(table, row, value[position])
+
+    return Access(load, store)

@@ -1,0 +1,68 @@
+"""What workers and the coordinator say to each other during a run."""
+
+import enum
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..gas import Spec
+from ..gas.engine import Effort
+from ..gas.spec import Settings
+from ..partition import Layout
+
+
+@dataclass
+class Plan:
+    """A run, as each worker is given it."""
+
+    spec: Spec
+    layout: Layout
+    mode: str
+    kernel: str
+    seed: int
+    staleness: int
+    last_round: int
+    watched: bool  # whether the coordinator must hear of every round
+    initial: dict[str, tuple[np.ndarray | None, np.ndarray]]  # a field's indices (or all), values
+    colours: np.ndarray | None
+
+
+@dataclass
+class Status:
+    effort: Effort
+    round: int  # the last one completed
+    waiting: bool  # for orders, with no message in flight
+    idle: bool = False
+    sent: int = 0  # messages to peers, when running freely
+    received: int = 0
+
+
+class Action(enum.Enum):
+    ROUND = enum.auto()  # run one round in step with the others, and ask again
+    FREE = enum.auto()  # run rounds without waiting for the others
+    NOTE = enum.auto()  # go on, with this news
+    PAUSE = enum.auto()  # end the round, take in all that is in flight, and ask again
+    STOP = enum.auto()
+
+
+@dataclass
+class Orders:
+    action: Action
+    round: int = 0  # the furthest worker's
+    slowest: int = 0
+    settings: Settings | None = None
+    aggregates: dict[str, np.ndarray] = field(default_factory=dict)
+    wake_all: bool = False
+    threshold: float = np.inf
+
+
+@dataclass
+class Outcome:
+    """A worker's part of the result."""
+
+    index: np.ndarray
+    state: dict[str, np.ndarray]
+    rows: np.ndarray | None
+    edge_state: dict[str, np.ndarray]
+    replicas: int
+    bytes_sent: int

@@ -1,0 +1,191 @@
+"""`run`, and the session that it and every algorithm work in."""
+
+import copy
+import logging
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import native
+from ..clock import Clock, phase
+from ..datasets import ReadOptions
+from ..errors import ConvergenceWarning, InputError, ProgramError
+from ..gas import Colouring, Spec, VertexProgram
+from ..gas.spec import working_copy
+from ..graph import Graph
+from ..partition import BOTH, FORWARD, Layout, reverse, strategy_for
+from .holding import Holding
+from .initial import initial_state
+from .job import assemble, run_program
+from .options import Options, split
+from .protocol import Plan
+from .referee import Referee, round_limit
+from .report import Report
+from .result import Result
+from .worker import Listener
+
+log = logging.getLogger("gasworks")
+
+
+def run(program: Any, graph: Any, initial: Any = None, **options: Any) -> Result:
+    """Run a vertex program on a graph, or on whatever `read` takes.
+
+    `initial` gives the fields that vertices have before `init`: an earlier result, or a table or
+    file whose first column holds ids. The options are the engine's and those of `read`.
+    """
+    with Session(graph, **options) as session:
+        return session.run(program, initial)
+
+
+class Session:
+    """A graph that is read and partitioned once, on workers that stay until the session closes.
+
+    Pass it in place of a graph. Its engine options are the defaults of what runs in it.
+
+    >>> import gasworks as gw
+    >>> with gw.Session([("a", "b"), ("b", "c")]) as graph:
+    ...     [gw.pagerank(graph, damping=d).top(1)[0][0] for d in (0.5, 0.9)]
+    ['c', 'c']
+    """
+
+    def __init__(self, data: Any, needs: dict[str, Any] | None = None, /, **options: Any) -> None:
+        """`needs` holds the options of reading that an algorithm sets, such as `nonnegative`."""
+        self._started, self._clock = time.perf_counter(), Clock()
+        engine, reading = split(options)
+        self._borrowed = isinstance(data, Session)
+        self.options: Options = replace(data.options if self._borrowed else Options(), **engine)
+        with self.working("reading"), phase("read"):
+            if self._borrowed:
+                self.holding: Holding = data.holding
+                self._check_loan(data.options, reading, needs or {})
+            else:
+                self.holding = Holding(data, ReadOptions.of(reading | (needs or {})), self.options)
+        self.graph: Graph = self.holding.outline  # its `n` and other facts, but no rows
+        self.report = Report(self.graph.n, self.holding.edges, workers=self.options.workers)
+        self.report.input = self.graph.origin.summary()
+
+    def _check_loan(self, lender: Options, reading: dict[str, Any], needs: dict[str, Any]) -> None:
+        for name in (*reading, *["workers"] * (self.options.workers != lender.workers)):
+            raise InputError(f"{name} must be given when the session is opened")
+        if needs.get("nonnegative") and not self.holding.reading.nonnegative:
+            self.holding.execute(_require_weights)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self.holding.close()
+
+    @contextmanager
+    def working(self, doing: str = "computing") -> Iterator[None]:
+        """Give a block the session's threads, and count its time."""
+        if self.options.progress:
+            self.options.progress(doing)
+        with self._clock, native.use_threads(self.options.threads), phase("compute"):
+            yield
+
+    def execute(self, job: Any, *args: Any, listener: Listener | None = None) -> list[Any]:
+        """Call `job(worker, *args)` on every worker at once, for a kernel that is not a program."""
+        with self.working():
+            return self.holding.execute(job, *args, listener=listener)
+
+    def layout(self, home_arcs: int = FORWARD, numbered: bool = False, cut: bool = True) -> Layout:
+        """The layout that the options ask for. Without `cut`, a vertex cut gives way to rows."""
+        strategy = strategy_for(self.options.partition)
+        if strategy.place and not cut:
+            if self.options.workers > 1:
+                log.info("partitioned by rows, since each vertex needs its edges together")
+            strategy = strategy_for("rows")
+        return Layout(strategy, 0 if strategy.place else home_arcs, numbered)
+
+    def result(self, columns: dict[str, Any], with_ids: bool = True, **how: Any) -> Result:
+        """The ids and these columns, with the report of all that has run so far."""
+        table = {"id": self.holding.ids} | columns if with_ids else columns
+        self.report.seconds.update(self._clock.seconds, total=time.perf_counter() - self._started)
+        return Result(table, copy.deepcopy(self.report), **how)
+
+    def run(self, program: Any, initial: Any = None, **options: Any) -> Result:
+        """Run a program. Engine options given here hold for this run only."""
+        chosen, graph = replace(self.options, **options), self.holding
+        with self.working("preparing"):
+            program = working_copy(program, graph.locate, self.graph.n)
+            plan = self._plan(program, initial, chosen)
+            limited = chosen.rounds is not None
+            referee = Referee(program, plan, chosen.workers, limited, self.report, chosen.progress)
+            parts = graph.execute(run_program, plan, listener=referee)
+            state = assemble(self.graph.n, [p.index for p in parts], [p.state for p in parts])
+            edges = assemble(graph.edges, [p.rows for p in parts], [p.edge_state for p in parts])
+        self.report.mode = plan.mode
+        self.report.bytes_sent += sum(part.bytes_sent for part in parts)
+        self.report.replication = sum(part.replicas for part in parts) / (self.graph.n or 1) or 1.0
+        if self.report.gave_up:
+            warnings.warn(
+                f"{plan.spec.name} had not settled after {referee.round:,} rounds, so it was"
+                " stopped; --rounds sets another limit",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        for columns, fields in (state, plan.spec.state), (edges, plan.spec.edge_state):
+            for name in columns:
+                if fields[name].is_vertex:
+                    columns[name] = self._named(name, columns[name])
+        edges = {k: v if isinstance(v, np.ndarray) else v.to_numpy() for k, v in edges.items()}
+        return self.result(state, edges=edges, program=program)
+
+    def _named(self, name: str, indices: np.ndarray) -> Any:
+        if indices.ndim > 1 or ((indices < -1) | (indices >= self.graph.n)).any():
+            raise ProgramError(f"the field {name} is a gw.Vertex, but does not hold an index or -1")
+        return self.holding.ids.take(indices)
+
+    def _plan(self, program: VertexProgram, initial: Any, options: Options) -> Plan:
+        spec = Spec.of(program)
+        mode = _mode(program, spec, options)
+        gather, scatter = spec.settings.gather, spec.settings.scatter
+        # Messages leave from the sender's worker, as in Pregel; gathers run on the receiver's.
+        home = reverse(scatter) if spec.messages else gather | scatter
+        home = BOTH if self.graph.undirected else home or FORWARD
+        if home == BOTH and spec.edge_state:  # an edge with fields must exist only once
+            home = FORWARD if gather in (0, BOTH) else gather
+        colours = None
+        if program.exclusive:
+            with Session(self) as apart:
+                colours = apart.run(Colouring(), mode="waves", rounds=None, kernel="block")["color"]
+        free = options.workers > 1 and mode in ("ssp", "async")
+        return Plan(
+            spec=spec,
+            layout=self.layout(home, spec.numbered, cut=not spec.combine.whole),
+            mode=mode,
+            kernel=options.kernel,
+            seed=options.seed,
+            staleness=options.staleness,
+            last_round=options.rounds if options.rounds is not None else 2**62 if free else round_limit(self.graph.n),
+            watched=hasattr(program, "between_rounds") or bool(spec.aggregators) or (free and mode == "ssp"),
+            initial=initial_state(initial, spec.state, self.holding),
+            colours=colours,
+        )
+
+
+def _require_weights(worker: Any) -> None:
+    worker.edges.require_weights(nonnegative=True)
+
+
+def _mode(program: VertexProgram, spec: Spec, options: Options) -> str:
+    own_waves = "wave" in spec.steps and program.modes == VertexProgram.modes
+    mode = options.mode or ("waves" if own_waves else program.modes[0])
+    if mode not in program.modes:
+        raise InputError(f"{spec.name} gives right answers only in {' or '.join(program.modes)} mode")
+    if program.exclusive and options.workers > 1 and mode in ("ssp", "async"):
+        raise InputError(
+            f"{spec.name} is exclusive, and in {mode} mode neighbours on two workers could update"
+            " together: use --mode waves, or one worker"
+        )
+    return mode

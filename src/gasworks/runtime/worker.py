@@ -1,0 +1,54 @@
+"""What a job finds on a worker, and the one worker that runs in the caller's own process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from ..clock import phase
+from ..datasets.group import Alone
+from ..graph import Graph
+from ..partition import Layout, Shard, build_shard
+
+Listener = Callable[[int, Any], Any]  # gets a worker's rank and status; may answer all workers
+
+# On one worker a graph keeps its shard, and what was sorted for it, from one run to the next.
+_shards: WeakKeyDictionary[Graph, dict[Any, Shard]] = WeakKeyDictionary()
+
+
+@dataclass
+class Worker:
+    """A job is a function that is called with this on every worker at once."""
+
+    group: Any
+    edges: Graph = field(init=False)  # this worker's slice of the rows and of the ids
+
+    def shard(self, layout: Layout) -> Shard:
+        """This worker's shard. Every worker must ask at once."""
+        shards = _shards.setdefault(self.edges, {})
+        key = layout if self.group.size > 1 else layout.numbered
+        if key not in shards:
+            with phase("partition"):
+                group = self.group if self.group.size > 1 else Alone()
+                shards[key] = build_shard(replace(self.edges), layout, group)
+        return shards[key]
+
+
+class Solo(Alone):
+    """A crew of one, and its group: the same jobs, with nothing to start or to send."""
+
+    bytes_sent = 0
+    alive = True
+
+    def __init__(self) -> None:
+        self.worker = Worker(self)
+
+    def execute(self, job: Any, args: list[tuple[Any, ...]], listener: Any) -> list[Any]:
+        self._listener = listener
+        return [job(self.worker, *args[0])]
+
+    def ask(self, item: Any) -> Any:
+        return self._listener(0, item)
+
+    def close(self) -> None:
+        vars(self).clear()
