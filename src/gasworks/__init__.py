@@ -23,7 +23,8 @@ else:
             if error.name != f"{__name__}.{name}":
                 raise
         api = import_module(f"{__name__}.api")
-        globals().update({each: getattr(api, each) for each in ("__all__", *api.__all__)})
+        public = {each: value for each, value in vars(api).items() if each[0] != "_"}
+        globals().update(public, __all__=list(public))
         if name not in globals():
             raise AttributeError(f"module 'gasworks' has no attribute {name!r}")
         return globals()[name]

@@ -1,52 +1,39 @@
-"""The public names, all of which are also attributes of `gasworks`."""
+"""The table of public names. Each is an attribute of `gasworks`, and each `@command` a command."""
 
-from .algorithms.pagerank import pagerank
-from .datasets import read
-from .errors import ConvergenceWarning, GasworksError, InputError, ProgramError, WorkerLost
-from .gas import (
-    ALL,
-    IN,
-    MAX,
-    MIN,
-    NONE,
-    OUT,
-    SUM,
-    TALLY,
-    Aggregator,
-    Combiner,
-    Run,
-    Vertex,
-    VertexProgram,
-    vector,
-)
-from .graph import Graph
-from .runtime import Report, Result, Session, run
-
-__all__ = [
-    "ALL",
-    "IN",
-    "MAX",
-    "MIN",
-    "NONE",
-    "OUT",
-    "SUM",
-    "TALLY",
-    "Aggregator",
-    "Combiner",
-    "ConvergenceWarning",
-    "GasworksError",
-    "Graph",
-    "InputError",
-    "ProgramError",
-    "Report",
-    "Result",
-    "Run",
-    "Session",
-    "Vertex",
-    "VertexProgram",
-    "WorkerLost",
-    "pagerank",
-    "read",
-    "run",
-    "vector",
-]
+from .algorithms.als import als as als
+from .algorithms.bfs import bfs as bfs
+from .algorithms.coloring import coloring as coloring
+from .algorithms.communities import communities as communities
+from .algorithms.compare import compare as compare
+from .algorithms.components import components as components
+from .algorithms.distances import distances as distances
+from .algorithms.gimv import gimv as gimv
+from .algorithms.kcore import kcore as kcore
+from .algorithms.pagerank import pagerank as pagerank
+from .algorithms.triangles import triangles as triangles
+from .datasets import read as read
+from .errors import ConvergenceWarning as ConvergenceWarning
+from .errors import GasworksError as GasworksError
+from .errors import InputError as InputError
+from .errors import ProgramError as ProgramError
+from .errors import WorkerLost as WorkerLost
+from .gas import ALL as ALL
+from .gas import IN as IN
+from .gas import LEAST_SQUARES as LEAST_SQUARES
+from .gas import MAX as MAX
+from .gas import MIN as MIN
+from .gas import NONE as NONE
+from .gas import OUT as OUT
+from .gas import SUM as SUM
+from .gas import TALLY as TALLY
+from .gas import Aggregator as Aggregator
+from .gas import Combiner as Combiner
+from .gas import Run as Run
+from .gas import Vertex as Vertex
+from .gas import VertexProgram as VertexProgram
+from .gas import vector as vector
+from .graph import Graph as Graph
+from .runtime import Report as Report
+from .runtime import Result as Result
+from .runtime import Session as Session
+from .runtime import run as run

@@ -16,6 +16,7 @@ from .. import datasets
 from ..errors import InputError
 from ..gas import IN, MAX, NONE, Aggregator, Run, VertexProgram
 from ..runtime import Result, Session
+from .command import Option, command
 
 
 class PageRank(VertexProgram):
@@ -119,6 +120,15 @@ def _teleport(session: Session, personalize: Any, file: Any) -> np.ndarray:
     return teleport / float(teleport.max())
 
 
+@command(
+    "rank vertices by the links that lead to them",
+    "edges.tsv --top 20",
+    Option("--damping", "D", "the chance of following a link (default 0.85)", float),
+    Option("--tolerance", "T", "bound on the total error (default 1e-6)", float),
+    Option("--personalize", "ID", "teleport only to this vertex; repeatable", repeat=True),
+    Option("--personalize-file", "FILE", "teleport only to the ids in this file", reads=True),
+    Option("--accelerate", None, "extrapolate, even with --mode or --rounds"),
+)
 def pagerank(
     graph: Any,
     *,

@@ -5,6 +5,8 @@ import logging
 from functools import partial
 from typing import Any, NamedTuple
 
+from .parsing import add_command
+
 log = logging.getLogger(__name__)
 
 
@@ -52,11 +54,13 @@ KINDS = {
 def add_commands(subparsers: Any) -> None:
     """Add `generate` and `fetch` to the command line."""
     about = "write a random graph"
-    parser = _add(subparsers, "generate", about, "generate communities -o edges.tsv")
+    parser = add_command(subparsers, "generate", about, "generate communities -o edges.tsv")
     parser.set_defaults(handler=_generate)
     kinds = parser.add_subparsers(dest="kind", metavar="KIND", required=True)
     for name, kind in KINDS.items():
-        parser = _add(kinds, name, kind.about, f"generate {name} {kind.example} -o {name}.tsv")
+        parser = add_command(
+            kinds, name, kind.about, f"generate {name} {kind.example} -o {name}.tsv"
+        )
         option = partial(parser.add_argument, default=argparse.SUPPRESS, metavar="N")
         for key, (convert, meaning) in kind.options.items():
             option("--" + key.replace("_", "-"), type=convert, help=meaning)
@@ -66,20 +70,10 @@ def add_commands(subparsers: Any) -> None:
         )
 
     about = "download a well-known data set and print its path"
-    parser = _add(subparsers, "fetch", about, 'pagerank "$(gasworks fetch wiki-Vote)"')
+    parser = add_command(subparsers, "fetch", about, 'pagerank "$(gasworks fetch wiki-Vote)"')
     parser.set_defaults(handler=_fetch)
     parser.add_argument("name", nargs="?", metavar="NAME", help="leave out to list the data sets")
     parser.add_argument("--folder", metavar="DIR", help="where to keep it (default: your cache)")
-
-
-def _add(subparsers: Any, name: str, about: str, example: str) -> argparse.ArgumentParser:
-    return subparsers.add_parser(
-        name,
-        help=about,
-        description=about,
-        epilog=f"example:\n  gasworks {example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
 
 
 def _generate(args: argparse.Namespace) -> int:

@@ -39,8 +39,8 @@ def require_memory(nbytes: int, what: str, held: int = 0) -> None:
     """Refuse, with the estimate, work that needs `nbytes` and so far has taken `held` of them."""
     if nbytes > 1 << 24 and nbytes > (available := memory_available() + held):
         raise InputError(
-            f"{what} needs about {_in_words(nbytes)} of memory,"
-            f" and only {_in_words(available)} is available"
+            f"{what} needs about {in_words(nbytes)} of memory,"
+            f" and only {in_words(available)} is available"
         )
 
 
@@ -80,5 +80,5 @@ def _figures(path: Path) -> dict[str, int]:
     return {row[0]: int(row[1]) for row in rows if len(row) > 1 and row[1].isdigit()}
 
 
-def _in_words(nbytes: int) -> str:
+def in_words(nbytes: int) -> str:
     return f"{nbytes / 1e9:,.1f} GB" if nbytes >= 1e9 else f"{nbytes / 1e6:.0f} MB"

@@ -4,6 +4,7 @@ from .colouring import Colouring
 from .combiners import MAX, MIN, SUM, Combiner
 from .engine import Engine
 from .fields import Vertex, vector
+from .least_squares import LEAST_SQUARES
 from .program import ALL, IN, MODES, NONE, OUT, Aggregator, Direction, Run, VertexProgram
 from .spec import Spec
 from .tally import TALLY
@@ -11,6 +12,7 @@ from .tally import TALLY
 __all__ = [
     "ALL",
     "IN",
+    "LEAST_SQUARES",
     "MAX",
     "MIN",
     "MODES",

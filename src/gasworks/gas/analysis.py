@@ -44,13 +44,17 @@ def edge_step(binding: Binding, step: str, interpreted: bool) -> EdgeStep:
     roles, function = binding.roles[step], binding.spec.steps[step]
     facts = facts_of(binding, step, interpreted)
     everything = [{*role.attributes, *role.carries} for role in roles.values()]
-    reads = {"other": set[str]()} | dict(zip(roles, facts.reads if facts else everything, strict=True))
+    reads = {"other": set[str]()} | dict(
+        zip(roles, facts.reads if facts else everything, strict=True)
+    )
     if facts and step == "gather" and (facts.optional or facts.returns is None):
         raise refuse(function, "`gather` must return a value for every edge")
     if facts and step == "send" and facts.returns is None:
         raise refuse(function, "`send` never returns a message")
     weighted = "weight" in reads["edge"] and binding.shard.edges.weight is not None
-    numbered = bool(reads["edge"] - {"weight"} or roles["edge"].writable or "random" in reads["self"])
+    numbered = bool(
+        reads["edge"] - {"weight"} or roles["edge"].writable or "random" in reads["self"]
+    )
     call = binding.on_arc(step, weighted, numbered)
     return EdgeStep(call, reads, weighted, numbered, facts.returns if facts else None)
 

@@ -179,7 +179,8 @@ class Binding:
     def on_arc(self, step: str, weighted: bool, numbered: bool) -> Callable[..., Any]:
         """The method as `function(data, slot, v, other, arcs, a)`, for the arc at `a` in `arcs`."""
         method, roles = Checked(self.spec.steps[step]), self.roles[step]
-        program, vertex, edge, neighbour = map(roles.get, ("self", "v", "edge", "other"))
+        program, vertex, edge = roles["self"], roles["v"], roles["edge"]
+        neighbour: Any = roles.get("other")
         draws, number = self.spec.numbered and numbered, list(SIGNATURES).index(step)
         draws = draws and "random" in self.spec.mentioned
         outgoing, takes_other = int(step == "gather"), neighbour is not None

@@ -36,7 +36,7 @@ class Blocks:
             self.stale.append(vertices.copy())
 
     def gather(self, arcs: Arcs, awake: int, first: int, last: int) -> int | None:
-        """Gather for all from `first` to `last` and return the visits, unless that would not pay."""
+        """Gather for all from `first` to `last` and return the visits, if that would pay."""
         if not self.usable or awake * DENSE < last - first:
             return None
         tiles = self.shard.tiles(arcs, self.cuts, self.step.weighted, self.step.numbered)

@@ -124,6 +124,8 @@ class Arithmetic:
         dtype = np.asarray(leaf).dtype
         if self.name == "SUM" or (np.ndim(leaf) == 0 and dtype.kind != "b"):
             dtype = dtype if dtype == np.uint64 else np.dtype(float if dtype.kind == "f" else int)
+        least: Any
+        most: Any
         if dtype.kind in "iu":
             least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
         else:

@@ -58,7 +58,10 @@ class Engine:
             for step in ("gather", "scatter", "send")
             if step in spec.steps
         }
-        self.inward, self.outward = self.steps.get("gather"), self.steps.get("scatter", self.steps.get("send"))
+        self.inward, self.outward = (
+            self.steps.get("gather"),
+            self.steps.get("scatter", self.steps.get("send")),
+        )
         read = {name for s in self.steps.values() for name in s.reads["v"] | s.reads["other"]}
         self.mirrored = [name for name in self.state if name in read]  # what mirrors need
 
@@ -81,12 +84,14 @@ class Engine:
         returned = np.full(self.shard.masters, loops.NO_ANSWER, dtype)
         if step in self.spec.steps:
             call, tasks = self.binding.on_vertex(step), tasks_for(len(returned))
-            job = Struct(call=call, data=self.data, returned=returned, numeric=constant(step == "wave"))
+            job = Struct(
+                call=call, data=self.data, returned=returned, numeric=constant(step == "wave")
+            )
             self.runner.across(loops.on_vertices, tasks, job, self.masters, tasks)
         return returned
 
     def prepare(self, in_waves: bool, colours: np.ndarray | None) -> None:
-        """Build what the rounds need, once the state is set. Every worker must call this at once."""
+        """Build what the rounds need, once the state is set. All workers call this at once."""
         for name in self.mirrored:
             self.shard.broadcast(self.state[name])
         spec, shard = self.spec, self.shard
@@ -103,7 +108,9 @@ class Engine:
         self.combiner = spec.combine.prepare(room)
 
         tiled = self.inward and self.kernel == "block" and self.cuts and not spec.combine.whole
-        hoists = tiled and should_hoist(self.steps["gather"], native.mentioned(spec.steps["gather"]))
+        hoists = tiled and should_hoist(
+            self.steps["gather"], native.mentioned(spec.steps["gather"])
+        )
         self.e = Struct(
             data=self.data,
             frontier=self.frontier,
@@ -140,7 +147,11 @@ class Engine:
             wave = colours[shard.index[: shard.masters]] if given else self.each_master("wave", int)
             if wave.min(initial=0) < 0 or wave.max(initial=0) >= MOST_WAVES:
                 raise ProgramError(f"a wave must be a number from 0 to {MOST_WAVES - 1}")
-            return wave.astype(np.int32), 1 + max(shard.group.gather_all(int(wave.max(initial=0)))), ()
+            return (
+                wave.astype(np.int32),
+                1 + max(shard.group.gather_all(int(wave.max(initial=0)))),
+                (),
+            )
         waves = min(WAVES, max(shard.edges.n, 1)) if in_waves else 1
         firsts = np.arange(waves + 1) * shard.edges.n // waves
         owners = [slice(0, shard.masters), *shard.mirrors]
@@ -257,16 +268,22 @@ class Engine:
         arcs, step = (self.scattering, self.outward) if outward else (self.gathering, self.inward)
         if not arcs.kinds:
             arcs, step = arcs._replace(receivers=0), None
-        return self.shard.lists(arcs, by_sender, bool(step and step.weighted), bool(step and step.numbered))
+        return self.shard.lists(
+            arcs, by_sender, bool(step and step.weighted), bool(step and step.numbered)
+        )
 
     def gather(self, vertices: np.ndarray, wave: int, peer: int = -1) -> None:
         """Total the arcs that this worker holds for some of its masters, or of a peer's."""
         if not (len(vertices) and self.e.gathers and self.gathering.kinds):
             return
-        visits = self.blocks and self.blocks.gather(self.gathering, len(vertices), *self.span(wave, peer))
+        visits = self.blocks and self.blocks.gather(
+            self.gathering, len(vertices), *self.span(wave, peer)
+        )
         if visits is None:
             tasks = tasks_for(len(vertices))
-            visits = self.runner.across(loops.gather, tasks, self.e, self._lists(False), vertices, tasks)
+            visits = self.runner.across(
+                loops.gather, tasks, self.e, self._lists(False), vertices, tasks
+            )
         self.counts[front.VISITS] += visits
 
     def give_up(self, mirrors: np.ndarray) -> Table:
@@ -295,14 +312,18 @@ class Engine:
         self.counts[front.CHANGED] += changed
         self.counts[front.UPDATES] += len(vertices)
         if arcs:
-            self.counts[front.VISITS] += self.shard.counts(self.gathering, False).take(vertices).sum()
+            self.counts[front.VISITS] += (
+                self.shard.counts(self.gathering, False).take(vertices).sum()
+            )
         self.written(vertices)
         return self.collect(vertices)
 
     def collect(self, vertices: np.ndarray) -> np.ndarray:
         if self.spec.always_awake and not self.scattering.kinds:
             return vertices[:0]
-        senders: np.ndarray = self.frontier.senders[: self.runner.call(loops.collect, self.e, vertices)]
+        senders: np.ndarray = self.frontier.senders[
+            : self.runner.call(loops.collect, self.e, vertices)
+        ]
         return senders
 
     def written(self, vertices: np.ndarray) -> None:
@@ -329,7 +350,9 @@ class Engine:
             if load * 64 > everything and not self.spec.messages:
                 tasks = tasks_for(len(senders))
         for only in (0, 1) if self.e.two_passes else (loops.ANY_ARC,):
-            visits += across(loops.push, tasks, self.e, self._lists(True, True), only, senders, tasks)
+            visits += across(
+                loops.push, tasks, self.e, self._lists(True, True), only, senders, tasks
+            )
         self.counts[front.VISITS] += visits
         if tasks > 1:
             front.overflow(self.frontier)

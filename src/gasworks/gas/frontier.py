@@ -32,7 +32,9 @@ def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: b
         waves=waves,
         in_order=in_order,
         members=members.astype(np.int32, copy=False),
-        start=np.searchsorted(wave if in_order else wave[members], np.arange(waves + 2, dtype=np.int32)),
+        start=np.searchsorted(
+            wave if in_order else wave[members], np.arange(waves + 2, dtype=np.int32)
+        ),
         awake=np.zeros(size, np.uint8),
         queue=np.empty(size, np.int32),
         queued=np.zeros(waves + 1, np.int64),

@@ -181,7 +181,9 @@ def pull(task: int, lane: int, e: Any, arcs: Any, sending: np.ndarray, tasks: in
                 break
             visits += 1
             other = int(arcs.other[a])
-            if sending[other] and e.arrives(e.combiner, v, e.scatter(e.data, lane, other, v, arcs, a)):
+            if sending[other] and e.arrives(
+                e.combiner, v, e.scatter(e.data, lane, other, v, arcs, a)
+            ):
                 awake[v] = 1
     return visits
 

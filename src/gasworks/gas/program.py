@@ -72,7 +72,7 @@ class VertexProgram:
     | `init(self, v)` | once; True means "I changed" | `v` |
     | `gather(self, v, edge, other)` | on each edge of an awake vertex | |
     | `apply(self, v, total)` | on each awake vertex; True means "I changed" | `v` |
-    | `scatter(self, v, edge, other)` | on each edge of a changed vertex; True wakes `other` | `edge` |
+    | `scatter(self, v, edge, other)` | on a changed vertex's edges; True wakes `other` | `edge` |
     | `send(self, v, edge)` | in place of gather and scatter; returns a message or None | |
     | `priority(self, v)` | on a changed vertex; lower buckets scatter first | |
     | `wave(self, v)` | once, after `init`; names the vertex's wave | |
@@ -111,7 +111,11 @@ class VertexProgram:
         for name, value in parameters.items():
             if name not in known and (name[0] == "_" or not hasattr(self, name)):
                 close = difflib.get_close_matches(name, known, 1)
-                advice = f"did you mean {close[0]}?" if close else f"it has: {', '.join(known) or 'none'}"
+                advice = (
+                    f"did you mean {close[0]}?"
+                    if close
+                    else f"it has: {', '.join(known) or 'none'}"
+                )
                 raise InputError(f"{type(self).__name__} has no parameter {name!r}; {advice}")
             setattr(self, name, value)
 

@@ -72,7 +72,7 @@ class Settings:
 @dataclass
 class Spec:
     name: str
-    steps: dict[str, Callable[..., Any]]  # the methods that the engine calls
+    steps: dict[str, Any]  # the methods that the engine calls
     helpers: dict[str, Any]  # other methods and properties that those can reach
     state: dict[str, Field]
     edge_state: dict[str, Field]
@@ -91,7 +91,9 @@ class Spec:
     @property
     def numbered(self) -> bool:
         """Whether edges need to know their row in the input."""
-        on_edges = [self.steps[step] for step in ("gather", "scatter", "send") if step in self.steps]
+        on_edges = [
+            self.steps[step] for step in ("gather", "scatter", "send") if step in self.steps
+        ]
         return bool(self.edge_state) or "random" in _reachable(on_edges, self.helpers)
 
     def settings_of(self, program: VertexProgram) -> Settings:
@@ -117,7 +119,11 @@ class Spec:
         spec = cls(
             name=name,
             steps=steps,
-            helpers={k: v for k, v in methods.items() if k in mentioned and v is not vars(VertexProgram).get(k)},
+            helpers={
+                k: v
+                for k, v in methods.items()
+                if k in mentioned and v is not vars(VertexProgram).get(k)
+            },
             state=fields_of(getattr(program, "State", None), program),
             edge_state=fields_of(getattr(program, "Edge", None), program),
             aggregators={key: _aggregator(value, program) for key, value in aggregators.items()},

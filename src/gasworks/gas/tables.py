@@ -15,7 +15,9 @@ Table = tuple[np.ndarray, ...]
 
 
 def leaves(value: Any) -> list[Any]:
-    return [leaf for item in value for leaf in leaves(item)] if isinstance(value, tuple) else [value]
+    return (
+        [leaf for item in value for leaf in leaves(item)] if isinstance(value, tuple) else [value]
+    )
 
 
 def map_leaves(function: Callable[..., Any], value: Any, *others: Any) -> Any:

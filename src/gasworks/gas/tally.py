@@ -23,7 +23,7 @@ def _start(tally: Any, v: int, lane: int, arcs: int) -> Any:
     return tally.view(tally.space, lane, ())
 
 
-def _slot(space: Any, lane: int, key: int) -> int:
+def _slot(space: Any, lane: int, key: Any) -> int:
     """The slot that holds the key, or the free one where it belongs."""
     mask = space.state[lane, MASK]
     slot: int = (((key ^ (key >> 31)) & 0x7FFFFFFF) * 0x61C88647 >> 24) & mask
@@ -85,7 +85,7 @@ def _finish(total: Any) -> Any:
 _METHODS = {"keys": _keys, "values": _values, "items": _items, "get": _get, "best": _best}
 _VIEW = Role(
     "tally",
-    {name: Method(function) for name, function in _METHODS.items()} | {"size": Method(_size, True)},
+    {"size": Method(_size, True), **{name: Method(each) for name, each in _METHODS.items()}},
     rule="a tally is read-only",
 )
 

@@ -1,11 +1,13 @@
 """A digest of all that compiled code can reach, so that stale code never runs."""
 
 import dataclasses
+import dis
 import enum
 import hashlib
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -45,10 +47,17 @@ def _names(function: FunctionType) -> list[str]:
     return [name for code in _codes(function.__code__) for name in code.co_names]
 
 
+@cache
+def _global_names(code: CodeType) -> list[str]:
+    """Unlike `co_names`, without attributes: `v.rank` has nothing to do with a global `rank`."""
+    steps = (step for inner in _codes(code) for step in dis.get_instructions(inner))
+    return [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+
+
 def _references(function: FunctionType) -> Iterator[Any]:
     """The globals and closure cells that a function names, and the attributes it names on them."""
-    names = _names(function)
-    pending = [function.__globals__[name] for name in names if name in function.__globals__]
+    names, scope = _names(function), function.__globals__
+    pending = [scope[name] for name in _global_names(function.__code__) if name in scope]
     pending += [cell.cell_contents for cell in function.__closure__ or ()]
     opened = set()
     for value in pending:

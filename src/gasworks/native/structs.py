@@ -39,7 +39,7 @@ class Kind:
 
     def __init__(self, form: str, detail: Any, parts: tuple["Kind", ...] = ()) -> None:
         self.form, self.detail, self.parts = form, detail, parts
-        self.digest = fingerprint(form, detail, [part.digest for part in parts])
+        self.digest: str = fingerprint(form, detail, [part.digest for part in parts])
 
 
 _simple = cache(Kind)

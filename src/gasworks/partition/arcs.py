@@ -164,7 +164,7 @@ def sort_into_tiles(
     """Tiles whose senders fit the L1 cache and whose receivers fit L2. No block spans a cut."""
     bounds = _blocks(edges, arcs, tuple(sorted({min(cut, arcs.receivers) for cut in cuts})))
     shift = min(max(size.bit_length() - 9, 12), SENDER_BITS)
-    shape = {"bounds": bounds, "columns": (size >> shift) + 1, "shift": shift}
+    shape: dict[str, Any] = {"bounds": bounds, "columns": (size >> shift) + 1, "shift": shift}
     near = bounds.searchsorted(np.arange(0, arcs.receivers, 1 << GRAIN), "right") - 1
     keys = (len(bounds) - 1) * shape["columns"]
     job = _counted(edges, arcs, keys, key=_tile_of, block_near=near.astype(np.int32), **shape)

@@ -73,7 +73,9 @@ class Shard:
         if by_sender and arcs.receivers == self.size:
             arcs, by_sender = Arcs(reverse(arcs.kinds), self.size), False
         key = "counts", arcs, by_sender, weighted
-        return self.derive(key, lambda: count_arcs(self.edges, self.size, arcs, by_sender, weighted))
+        return self.derive(
+            key, lambda: count_arcs(self.edges, self.size, arcs, by_sender, weighted)
+        )
 
     def lists(self, arcs: Arcs, by_sender: bool, weighted: bool, numbered: bool) -> Any:
         """The arcs as compressed rows; see `sort_into_rows`."""

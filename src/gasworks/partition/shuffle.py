@@ -45,7 +45,9 @@ def _homes(home: np.ndarray, vertices: np.ndarray) -> np.ndarray:
 def _shuffled(edges: Graph, layout: Layout, home: np.ndarray, group: Any) -> tuple[Graph, Any]:
     """The edges that belong here, in file order, and their row numbers."""
     if layout.strategy.place:
-        first = second = layout.strategy.place(edges, group.size, group).astype(np.int16, copy=False)
+        first = second = layout.strategy.place(edges, group.size, group).astype(
+            np.int16, copy=False
+        )
     else:
         first = _homes(home, edges.source if layout.home_arcs == BACKWARD else edges.target)
         second = _homes(home, edges.source) if layout.home_arcs == BOTH else first
@@ -95,7 +97,8 @@ def build_shard(edges: Graph, layout: Layout, group: Any) -> Shard:
     if layout.strategy.place:
         owner = _nearest_replica(owner, presence)
 
-    replicas, mirrors, shared = [np.flatnonzero(owner == group.rank)], [], []
+    replicas: list[np.ndarray] = [np.flatnonzero(owner == group.rank)]
+    mirrors, shared = [], []
     masters = size = len(replicas[0])
     for peer, bits in enumerate(presence):
         is_peer = peer != group.rank

@@ -31,7 +31,9 @@ class Crew:
             self.close()
             raise
 
-    def execute(self, job: Any, args: list[tuple[Any, ...]], listener: Listener | None) -> list[Any]:
+    def execute(
+        self, job: Any, args: list[tuple[Any, ...]], listener: Listener | None
+    ) -> list[Any]:
         """Call `job(worker, *args[rank])` on every worker. A failure ends them all."""
         try:
             for rank in range(self.size):

@@ -29,7 +29,7 @@ class FreeRun:
     ) -> None:
         self.replicas, self.engine, self.peers = replicas, replicas.engine, peers
         self.plan, self.obey = plan, obey
-        self.open: dict[int, tuple[np.ndarray, dict[int, Any]]] = {}  # wave: vertices, asks unanswered
+        self.open: dict[int, tuple[np.ndarray, dict[int, Any]]] = {}  # wave: vertices, asks
         self.sent = self.received = 0
         self.markers = [0] * peers.size
         self.stirred = True  # whether an always-awake program has any reason for another round
@@ -39,7 +39,9 @@ class FreeRun:
         reported, when = None, time.monotonic()
         while orders.action is not Action.PAUSE:
             done, lead = self.engine.round, self.plan.staleness + 1
-            last = min(self.plan.last_round, orders.slowest + lead if self.plan.mode == "ssp" else 2**62)
+            last = min(
+                self.plan.last_round, orders.slowest + lead if self.plan.mode == "ssp" else 2**62
+            )
             # With nothing to do, the slowest worker still counts rounds, so as not to hold others up.
             lagging = self.plan.mode == "ssp" and done == orders.slowest < orders.round
             if ran := done < last and (self._busy() or lagging):
@@ -132,6 +134,8 @@ class FreeRun:
         """
         others = self.peers.others
         for count in (1, 2):
-            self._post(Kind.MARKER, [count if p in others else None for p in range(self.peers.size)])
+            self._post(
+                Kind.MARKER, [count if p in others else None for p in range(self.peers.size)]
+            )
             while any(self.markers[peer] < count for peer in others):
                 self._listen(wait=True)

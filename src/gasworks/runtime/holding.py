@@ -84,7 +84,11 @@ class Holding:
 
     @cached_property
     def ids(self) -> Ids:
-        parts = [self.data.ids] if self.options.workers > 1 and isinstance(self.data, Graph) else self.execute(_ids)
+        parts = (
+            [self.data.ids]
+            if self.options.workers > 1 and isinstance(self.data, Graph)
+            else self.execute(_ids)
+        )
         return parts[0] if len(parts) == 1 else Ids.concat(parts)
 
     def close(self) -> None:

@@ -67,7 +67,9 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
     )
 
 
-def assemble(size: int, places: list[np.ndarray], parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+def assemble(
+    size: int, places: list[np.ndarray], parts: list[dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
     """Whole columns from each worker's rows of them."""
     if len(parts) == 1:
         return parts[0]

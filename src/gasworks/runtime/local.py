@@ -27,7 +27,9 @@ class Local:
         brief |= {"coordinator": coordinator, "path": [os.path.abspath(p) for p in sys.path]}
         # The same gasworks as ours, found after the standard library as an installed one is.
         root = str(Path(__file__).parents[2])
-        code = f"import sys; sys.path.append({root!r}); import gasworks.runtime.serve as s; s.main()"
+        code = (
+            f"import sys; sys.path.append({root!r}); import gasworks.runtime.serve as s; s.main()"
+        )
         for rank in range(self.workers):
             command = [sys.executable, "-P", "-u", "-c", code, json.dumps(brief | {"rank": rank})]
             try:

@@ -23,6 +23,7 @@ class Options:
     kernel: str = "block"
     rounds: int | None = None
     seed: int = 0
+    client: Any = None  # a Dask client, or its scheduler's address: where to start the workers
     progress: Callable[[str], None] | None = None  # told what the run is doing, as it goes
 
     def __post_init__(self) -> None:

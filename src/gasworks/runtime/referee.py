@@ -79,7 +79,9 @@ class Referee:
 
     def _awake(self) -> int:
         if self.spec.always_awake:
-            return self.program.vertex_count if self.changed or self.doing is not Action.ROUND else 0
+            return (
+                self.program.vertex_count if self.changed or self.doing is not Action.ROUND else 0
+            )
         return int(sum(status.effort.awake + status.effort.held for status in self.latest))
 
     def _close_round(self, orders: Orders) -> Run:
@@ -117,14 +119,18 @@ class Referee:
         if self.limited:
             return round >= self.plan.last_round
         n = self.program.vertex_count
-        return round >= PATIENT_ROUNDS and (self.updates >= PATIENT_ROUNDS * n or round >= round_limit(n))
+        return round >= PATIENT_ROUNDS and (
+            self.updates >= PATIENT_ROUNDS * n or round >= round_limit(n)
+        )
 
     def _decide(self) -> Orders:
         """Everyone is waiting."""
         self.round = self.slowest = max(status.round for status in self.latest)
         orders, awake = Orders(Action.ROUND, self.round, self.round), self._awake()
         # What the hook concluded from rounds out of step is checked by one round in step.
-        checking = self.doing is Action.PAUSE and awake and (self.wants_to_stop or self.spec.always_awake)
+        checking = (
+            self.doing is Action.PAUSE and awake and (self.wants_to_stop or self.spec.always_awake)
+        )
         settled, self.wants_to_stop = False, False
         if checking:
             self.changed = 0
@@ -154,7 +160,10 @@ class Referee:
         rounds = [status.round for status in self.latest]
         busy = [rank for rank, status in enumerate(self.latest) if not status.idle]
         quiet = not busy and sum(status.sent - status.received for status in self.latest) == 0
-        moved = (min(rounds), max(rounds) > min(rounds)) != (self.slowest, self.round > self.slowest)
+        moved = (min(rounds), max(rounds) > min(rounds)) != (
+            self.slowest,
+            self.round > self.slowest,
+        )
         self.slowest, self.round = min(rounds), max(rounds)
         orders = Orders(Action.NOTE, self.round, self.slowest)
         news = self.plan.mode == "ssp" and moved

@@ -4,7 +4,7 @@
 |---|---|---|---|
 | ask | master | these vertices are about to run | their edges are on several workers |
 | answer | mirror | the total of its share of their edges | the same |
-| update | master | their new fields, and which of them changed | anyone reads or scatters from a mirror |
+| update | master | their new fields, and which of them changed | a mirror is read, or scatters |
 | wake | mirror | these were woken, with these messages | an edge can wake a mirror |
 
 Both sides list the vertices that they share in the same order, so a message names them by place:
@@ -21,7 +21,7 @@ Places = np.ndarray | slice
 
 
 class Replicas:
-    """Each method that starts a message returns one for each worker, or None where there is none."""
+    """A method that starts a message returns one for each worker, or None where there is none."""
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.shard = engine, engine.shard
@@ -62,7 +62,9 @@ class Replicas:
         return route
 
     def ask(self, vertices: np.ndarray, wave: int) -> list[Any]:
-        return [None if places is None else (wave, places) for places in self._route(vertices, wave)]
+        return [
+            None if places is None else (wave, places) for places in self._route(vertices, wave)
+        ]
 
     def answer(self, peer: int, ask: tuple[int, Places]) -> Any:
         wave, places = ask

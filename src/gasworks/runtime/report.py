@@ -28,7 +28,7 @@ class Report:
     edge_visits: int = 0
     bytes_sent: int = 0  # from worker to worker, in the rounds
     replication: float = 1.0  # replicas for each vertex
-    seconds: Seconds = field(default_factory=lambda: Seconds.fromkeys(PHASES, 0.0))  # type: ignore[arg-type]
+    seconds: Seconds = field(default_factory=lambda: Seconds(dict.fromkeys(PHASES, 0.0)))
     mode: str = "sync"
     workers: int = 1
     input: str = ""  # how the graph was read

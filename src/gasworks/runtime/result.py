@@ -11,17 +11,10 @@ import numpy as np
 from .. import datasets
 from ..errors import InputError
 from ..graph import Ids
+from ..text import printable
 from .report import Report
 
 SHOWN = 10
-
-
-def printable(value: Any) -> str:
-    """A cell as text that a terminal shows and does not obey."""
-    if isinstance(value, list):
-        return "[" + ", ".join([*map(printable, value[:4]), *["..."] * (len(value) > 4)]) + "]"
-    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 @dataclass(repr=False, eq=False)

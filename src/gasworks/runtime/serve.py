@@ -28,7 +28,9 @@ class _Forward(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         plain = {k: v for k, v in vars(record).items() if isinstance(v, str | int | float)}
-        self.send(("log", plain | {"msg": self.format(record), "exc_text": None, "stack_info": None}))
+        self.send(
+            ("log", plain | {"msg": self.format(record), "exc_text": None, "stack_info": None})
+        )
 
 
 def serve(mailbox: Mailbox, threads: int) -> None:
@@ -52,7 +54,9 @@ def serve(mailbox: Mailbox, threads: int) -> None:
             mailbox.send(coordinator, ("done", (value, dict(clock.seconds))))
             value = args = None
         except (GasworksError, MemoryError) as error:
-            mailbox.send(coordinator, ("error", MemoryError() if isinstance(error, MemoryError) else error))
+            mailbox.send(
+                coordinator, ("error", MemoryError() if isinstance(error, MemoryError) else error)
+            )
         except Exception:
             failure = GasworksError(f"worker {peers.rank} failed:\n{traceback.format_exc()}")
             mailbox.send(coordinator, ("error", failure))

@@ -167,8 +167,14 @@ class Session:
             kernel=options.kernel,
             seed=options.seed,
             staleness=options.staleness,
-            last_round=options.rounds if options.rounds is not None else 2**62 if free else round_limit(self.graph.n),
-            watched=hasattr(program, "between_rounds") or bool(spec.aggregators) or (free and mode == "ssp"),
+            last_round=options.rounds
+            if options.rounds is not None
+            else 2**62
+            if free
+            else round_limit(self.graph.n),
+            watched=hasattr(program, "between_rounds")
+            or bool(spec.aggregators)
+            or (free and mode == "ssp"),
             initial=initial_state(initial, spec.state, self.holding),
             colours=colours,
         )
@@ -182,7 +188,9 @@ def _mode(program: VertexProgram, spec: Spec, options: Options) -> str:
     own_waves = "wave" in spec.steps and program.modes == VertexProgram.modes
     mode = options.mode or ("waves" if own_waves else program.modes[0])
     if mode not in program.modes:
-        raise InputError(f"{spec.name} gives right answers only in {' or '.join(program.modes)} mode")
+        raise InputError(
+            f"{spec.name} gives right answers only in {' or '.join(program.modes)} mode"
+        )
     if program.exclusive and options.workers > 1 and mode in ("ssp", "async"):
         raise InputError(
             f"{spec.name} is exclusive, and in {mode} mode neighbours on two workers could update"

@@ -32,7 +32,9 @@ def pack(item: Any) -> tuple[bytes, list[pickle.PickleBuffer]]:
             cloudpickle.register_pickle_by_value(module)
         return cloudpickle.dumps(item, 5, buffer_callback=arrays.append), arrays
     except (pickle.PicklingError, TypeError) as error:
-        raise InputError(f"the program uses something that cannot be sent to workers: {error}") from None
+        raise InputError(
+            f"the program uses something that cannot be sent to workers: {error}"
+        ) from None
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

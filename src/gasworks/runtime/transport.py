@@ -32,7 +32,7 @@ class Mailbox:
         self._sending = threading.Lock()  # any thread may log
         self._reader = threading.get_ident()
         self._out: dict[int, Any] = {}
-        self._in = self._context.socket(zmq.PULL)
+        self._in: Any = self._context.socket(zmq.PULL)
         self._in.bind(address)
         self.address = self._in.getsockopt_string(zmq.LAST_ENDPOINT)
 
@@ -44,7 +44,9 @@ class Mailbox:
         bare: list[Any] = []
 
         def in_band(buffer: pickle.PickleBuffer) -> bool:
-            return buffer.raw().nbytes < BARE_BYTES or bool(bare.append(buffer.raw()))
+            if large := buffer.raw().nbytes >= BARE_BYTES:
+                bare.append(buffer.raw())
+            return not large
 
         frames = [pickle.dumps((self.rank, item), 5, buffer_callback=in_band), *bare]
         self.bytes_sent[peer] += sum(map(len, frames))

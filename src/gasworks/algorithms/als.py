@@ -1,0 +1,2 @@
+def als() -> None:
+    raise NotImplementedError

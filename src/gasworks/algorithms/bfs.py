@@ -1,0 +1,2 @@
+def bfs() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def coloring() -> None:
+    raise NotImplementedError

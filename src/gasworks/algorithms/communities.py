@@ -1,0 +1,2 @@
+def communities() -> None:
+    raise NotImplementedError

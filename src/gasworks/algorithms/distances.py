@@ -1,0 +1,2 @@
+def distances() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def gimv() -> None:
+    raise NotImplementedError

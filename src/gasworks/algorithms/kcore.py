@@ -1,0 +1,2 @@
+def kcore() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def triangles() -> None:
+    raise NotImplementedError

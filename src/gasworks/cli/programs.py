@@ -1,0 +1,90 @@
+"""`gasworks run`: a vertex program from the user's file."""
+
+import ast
+import importlib.util
+import sys
+import traceback
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+from .. import runtime
+from ..algorithms.command import Option, command
+from ..errors import InputError, at_line
+from ..gas import VertexProgram
+from ..gas.fields import annotation, names_vertices
+from ..gas.program import parameters_of
+
+PROGRAM = Option("program", "PROGRAM.py:Class", "the file, and the class in it")
+
+
+@command(
+    "run your own vertex program",
+    "influence.py:Influence edges.tsv --set damping=0.9",
+    Option("--set", "NAME=VALUE", "give a parameter; repeatable", keyword="given", repeat=True),
+    Option("--initial", "FILE", "ids, and the fields that they start with", reads=True),
+    Option("--column", "COL", "an input column for `edge.COL`", keyword="columns", repeat=True),
+)
+def run(graph: Any, program: str, given: Any = (), **options: Any) -> runtime.Result:
+    return runtime.run(load(program, given), graph, **options)
+
+
+def load(name: str, settings: list[str]) -> VertexProgram:
+    """The program that `file.py:Class` names, with its parameters set."""
+    path, _, wanted = name.rpartition(":") if not Path(name).exists() else (name, "", "")
+    module = _import(path or name)
+    programs = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, VertexProgram)
+        if value is not VertexProgram and (key == wanted or value.__module__ == module.__name__)
+    }
+    if wanted not in programs and (wanted or len(programs) != 1):
+        problem = f"has no vertex program {wanted}" if wanted else "needs :Class after it"
+        raise InputError(f"{path} {problem}; it defines: {', '.join(programs) or 'none'}")
+    program = programs[wanted or next(iter(programs))]
+    return program(**dict(_parameter(program, setting) for setting in settings))
+
+
+def _import(path: str) -> Any:
+    file = Path(path).absolute()
+    if not file.is_file():
+        raise InputError(f"{path}: no such program file; write it as PROGRAM.py:Class")
+    name = f"{file.stem}_program"  # never the name of a module that is in use
+    loader = SourceFileLoader(name, str(file))
+    spec: Any = importlib.util.spec_from_loader(name, loader)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(file.parent))
+    # A cached .pyc is trusted if the size and the second match, which a quick edit can defeat.
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
+    except SyntaxError as error:
+        raise at_line(error.filename or path, error.lineno or 1, error.msg) from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = [frame.lineno for frame in frames if frame.filename == str(file)][-1]
+        raise at_line(str(file), line or 1, f"{type(error).__name__}: {error}") from None
+    finally:
+        sys.dont_write_bytecode = writes
+    return module
+
+
+def _parameter(program: type, setting: str) -> tuple[str, Any]:
+    name, equals, text = (part.strip() for part in setting.partition("="))
+    if not (name and equals):
+        raise InputError(f"--set takes NAME=VALUE; got {setting!r}")
+    owner = parameters_of(program).get(name)
+    declared = owner and annotation(owner, name)
+    if names_vertices(declared):  # an id stays as it was typed: 007 is not 7
+        several = getattr(declared, "__origin__", None) in (list, tuple)
+        return name, text.split(",") if several else text
+    if declared is str:
+        return name, text
+    words = {"true": True, "false": False, "none": None}
+    for read in (lambda: words[text.lower()], lambda: ast.literal_eval(text), lambda: float(text)):
+        try:
+            return name, read()
+        except (KeyError, ValueError, SyntaxError):
+            pass
+    return name, text
