@@ -3,7 +3,16 @@
 from .fingerprint import fingerprint, mentioned
 from .kernels import Kernel, inspect, kernel
 from .parallel import each, threads, use_threads
-from .primitives import as_vector, assign, plain, prefetch, present
+from .primitives import (
+    as_vector,
+    assign,
+    atomic_add,
+    atomic_read,
+    atomic_swap,
+    plain,
+    prefetch,
+    present,
+)
 from .structs import Checked, Struct, constant, fast, is_data
 from .views import Column, Member, Method, Role, View
 
@@ -18,6 +27,9 @@ __all__ = [
     "View",
     "as_vector",
     "assign",
+    "atomic_add",
+    "atomic_read",
+    "atomic_swap",
     "constant",
     "each",
     "fast",

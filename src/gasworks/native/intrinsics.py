@@ -72,9 +72,10 @@ def yield_core(typing: Any) -> Any:
 def atomic_read(typing: Any, words: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _element(context, builder, signature, args)
-        return builder.load_atomic(address, "acquire", 8, typ=WORD)
+        word = context.get_data_type(words.dtype)
+        return builder.load_atomic(address, "acquire", word.width // 8, typ=word)
 
-    return types.int64(words, types.int64), lower
+    return words.dtype(words, types.int64), lower
 
 
 @intrinsic
@@ -83,7 +84,7 @@ def atomic_add(typing: Any, words: Any, index: Any, amount: Any) -> Any:
         address = _element(context, builder, signature, args)
         return builder.atomic_rmw("add", address, args[2], "seq_cst")
 
-    return types.int64(words, types.int64, types.int64), lower
+    return words.dtype(words, types.int64, words.dtype), lower
 
 
 @intrinsic
@@ -92,7 +93,7 @@ def atomic_swap(typing: Any, words: Any, index: Any, expected: Any, new: Any) ->
         address = _element(context, builder, signature, args)
         return builder.extract_value(builder.cmpxchg(address, args[2], args[3], "seq_cst"), 1)
 
-    return types.boolean(words, types.int64, types.int64, types.int64), lower
+    return types.boolean(words, types.int64, words.dtype, words.dtype), lower
 
 
 @intrinsic

@@ -42,7 +42,7 @@ class FreeRun:
             last = min(
                 self.plan.last_round, orders.slowest + lead if self.plan.mode == "ssp" else 2**62
             )
-            # With nothing to do, the slowest worker still counts rounds, so as not to hold others up.
+
             lagging = self.plan.mode == "ssp" and done == orders.slowest < orders.round
             if ran := done < last and (self._busy() or lagging):
                 self._rounds(last - done)
