@@ -1,5 +1,7 @@
 """A worker's part in the run of one program."""
 
+import time
+
 import numpy as np
 
 from ..gas import Engine
@@ -7,6 +9,7 @@ from .freerun import FreeRun
 from .lockstep import Lockstep
 from .protocol import Action, Orders, Outcome, Plan, Status
 from .replicas import Replicas
+from .trace import COMPUTING, WAITING, Recorder
 from .worker import Worker
 
 SPRINT_BUDGET = 2_000_000  # vertices and edges between two chances for Ctrl-C
@@ -30,7 +33,8 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
     outcomes = engine.each_master("init")
     engine.prepare(plan.mode != "sync", plan.colours)
     replicas, sent_before = Replicas(engine), group.bytes_sent
-    lockstep = Lockstep(replicas, group)
+    recorder = Recorder(plan.probe, plan.seed, group.rank, group.size)
+    lockstep = Lockstep(replicas, group, recorder)
     senders = engine.start(outcomes)
     lockstep.spread(senders, senders)
 
@@ -43,17 +47,24 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
             engine.wake_all()
 
     while True:
-        orders = group.ask(Status(engine.effort(), engine.round, waiting=True))
+        status, asked = Status(engine.effort(), engine.round, waiting=True), time.time()
+        recorder.mark(WAITING)
+        orders = group.ask(status)
+        recorder.mark(COMPUTING)
         obey(orders)
-        engine.round = orders.round
+        if orders.round > engine.round:  # after a pause, all count on from the furthest
+            engine.round = orders.round
+            recorder.reached(engine.round, asked, asked)
         if orders.action is Action.STOP:
             break
         if orders.action is Action.FREE:
-            FreeRun(replicas, group, plan, obey).run(orders)
+            FreeRun(replicas, group, plan, obey, recorder).run()
             continue
-        alone = group.size == 1 and not plan.watched
-        if not (alone and engine.sprint(plan.last_round - orders.round, SPRINT_BUDGET)):
+        alone, started = group.size == 1 and not plan.watched, time.time()
+        budget = min(SPRINT_BUDGET, plan.stride)
+        if not (alone and engine.sprint(plan.last_round - orders.round, budget)):
             lockstep.round(orders.round + 1, orders.threshold)
+        recorder.reached(engine.round, started, time.time())
 
     engine.each_master("finish")
     masters, edge_state = slice(shard.masters), engine.binding.edge_state
@@ -64,6 +75,7 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
         edge_state={name: column for name, column in edge_state.items() if name[0] != "_"},
         replicas=shard.size,
         bytes_sent=group.bytes_sent - sent_before,
+        trace=recorder.trace(),
     )
 
 

@@ -1,21 +1,20 @@
 """A round in which workers wait for each other after every wave: `sync` and `waves`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .replicas import Replicas
+from .trace import COMPUTING, EXCHANGING, WAITING, Recorder
 
 
 class Lockstep:
     """Peers' messages are always taken in rank order, so every run gives the same bytes."""
 
-    def __init__(self, replicas: Replicas, group: Any) -> None:
+    def __init__(self, replicas: Replicas, group: Any, recorder: Recorder) -> None:
         self.replicas, self.engine, self.group = replicas, replicas.engine, group
-
-    def _swap(self, messages: list[Any]) -> Iterator[tuple[int, Any]]:
-        return ((p, m) for p, m in enumerate(self.group.exchange(messages)) if m is not None)
+        self.mark = recorder.mark
 
     def round(self, number: int, threshold: float) -> None:
         released = self.engine.begin_round(number, threshold)
@@ -29,22 +28,40 @@ class Lockstep:
         engine, replicas = self.engine, self.replicas
         vertices = engine.take(wave)
         if replicas.asks:
-            asks, answers = replicas.ask(vertices, wave), [None] * self.group.size
-            for peer, ask in self._swap(asks):
+            asks = self._post(replicas.ask, vertices, wave)
+            answers: list[Any] = [None] * self.group.size
+            for peer, ask in self._collect(lambda peer, ask: ask).items():
                 answers[peer] = replicas.answer(peer, ask)
+            self._post(lambda: answers)
         engine.gather(vertices, wave)
         if replicas.asks:
-            for peer, answer in self._swap(answers):
-                replicas.take_answer(peer, asks[peer], answer)
+            self._collect(lambda peer, answer: replicas.take_answer(peer, asks[peer], answer))
         self.spread(vertices, engine.apply(vertices), wave)
 
     def spread(self, ran: np.ndarray, senders: np.ndarray, wave: int | None = None) -> None:
         """Commit what ran to its mirrors, then scatter from every replica of the senders."""
         replicas = self.replicas
         if replicas.updates:
-            updates = self._swap(replicas.update(ran, senders, wave))
-            senders = np.concatenate([senders, *(replicas.take_update(*each) for each in updates)])
+            self._post(replicas.update, ran, senders, wave)
+            senders = np.concatenate([senders, *self._collect(replicas.take_update).values()])
         self.engine.scatter(senders)
         if replicas.wakes:
-            for peer, wake in self._swap(replicas.wake()):
-                replicas.take_wake(peer, wake)
+            self._post(replicas.wake)
+            self._collect(replicas.take_wake)
+
+    def _post(self, write: Callable[..., list[Any]], *args: Any) -> list[Any]:
+        self.mark(EXCHANGING)
+        messages = write(*args)
+        for peer in self.group.others:
+            self.group.send(peer, messages[peer])
+        self.mark(COMPUTING)
+        return messages
+
+    def _collect(self, take: Callable[[int, Any], Any]) -> dict[int, Any]:
+        """Wait for every peer's message; return what `take` makes of those that say something."""
+        self.mark(WAITING)
+        messages = {peer: self.group.receive(peer) for peer in sorted(self.group.others)}
+        self.mark(EXCHANGING)
+        taken = {peer: take(peer, item) for peer, item in messages.items() if item is not None}
+        self.mark(COMPUTING)
+        return taken

@@ -9,6 +9,7 @@ from ..datasets import MAX_WORKERS
 from ..errors import InputError
 from ..gas import MODES
 from ..partition import DEFAULT, strategy_for
+from .trace import Probe
 
 KERNELS = ("block", "edge", "python")
 
@@ -25,6 +26,7 @@ class Options:
     seed: int = 0
     client: Any = None  # a Dask client, or its scheduler's address: where to start the workers
     progress: Callable[[str], None] | None = None  # told what the run is doing, as it goes
+    probe: Probe | None = None  # how `compare` records a run, slows it or cuts it short
 
     def __post_init__(self) -> None:
         for name, least, most in (

@@ -31,9 +31,15 @@ class Peers:
     def send(self, peer: int, item: Any) -> None:
         self.mailbox.send(peer, item)
 
-    def arrivals(self, wait: bool) -> Iterator[tuple[int, Any]]:
-        """Messages that peers have sent. With `wait`, first wait for one, or for orders."""
-        self.mailbox.fetch(wait and not any(self.mailbox.inbox[peer] for peer in self.others))
+    def receive(self, peer: int) -> Any:
+        return self.mailbox.receive(peer)
+
+    def fetch(self, wait: bool) -> None:
+        """Look for messages and orders. With `wait`, stay until there is one."""
+        self.mailbox.fetch(wait and not any(self.mailbox.inbox))
+
+    def arrivals(self) -> Iterator[tuple[int, Any]]:
+        """What peers have sent, as far as it has been fetched."""
         for peer in self.others:
             queue = self.mailbox.inbox[peer]
             for _ in range(len(queue)):
@@ -42,9 +48,6 @@ class Peers:
     def tell(self, item: Any) -> None:
         """Send to the coordinator's listener."""
         self.mailbox.send(self.size, ("status", item))
-
-    def has_orders(self) -> bool:
-        return bool(self.mailbox.inbox[self.size])
 
     def orders(self) -> Iterator[Any]:
         """What the coordinator has sent, as far as it has been fetched."""

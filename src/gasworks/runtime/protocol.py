@@ -9,6 +9,7 @@ from ..gas import Spec
 from ..gas.engine import Effort
 from ..gas.spec import Settings
 from ..partition import Layout
+from .trace import Probe, Trace
 
 
 @dataclass
@@ -25,6 +26,16 @@ class Plan:
     watched: bool  # whether the coordinator must hear of every round
     initial: dict[str, tuple[np.ndarray | None, np.ndarray]]  # a field's indices (or all), values
     colours: np.ndarray | None
+    probe: Probe | None
+
+    @property
+    def most_updates(self) -> int:
+        return (self.probe or Probe()).updates
+
+    @property
+    def stride(self) -> int:
+        """The updates after which a worker should report, so that a probe can stop it in time."""
+        return self.most_updates // 64 + 1
 
 
 @dataclass
@@ -49,7 +60,6 @@ class Action(enum.Enum):
 class Orders:
     action: Action
     round: int = 0  # the furthest worker's
-    slowest: int = 0
     settings: Settings | None = None
     aggregates: dict[str, np.ndarray] = field(default_factory=dict)
     wake_all: bool = False
@@ -66,3 +76,4 @@ class Outcome:
     edge_state: dict[str, np.ndarray]
     replicas: int
     bytes_sent: int
+    trace: Trace | None

@@ -53,14 +53,14 @@ class Referee:
         self.totals: list[dict[str, np.ndarray]] = [{} for _ in range(workers)]
         self.heard: set[int] = set()  # workers with a round that the hook has not seen
         self.doing: Action | None = None
-        self.changed = self.updates = self.round = self.slowest = 0
+        self.changed = self.updates = self.round = self.pace = self.counted = 0
         self.wants_to_stop = False
 
     def __call__(self, rank: int, status: Status) -> Orders | None:
         self._count(rank, status)
         if status.waiting:
             return self._decide() if all(s and s.waiting for s in self.latest) else None
-        return self._watch() if self.doing is Action.FREE else None
+        return self._watch(rank) if self.doing is Action.FREE else None
 
     def _count(self, rank: int, status: Status) -> None:
         effort, before, totals = status.effort, self.latest[rank], self.totals[rank]
@@ -71,6 +71,7 @@ class Referee:
         self.report.edge_visits += effort.visits
         if before is None or status.round > before.round:
             self.heard.add(rank)
+        if before is None or effort.updates:
             for name, value in effort.aggregates.items():
                 # Where everyone runs in every round, a worker's newest total replaces its last.
                 adds = name in totals and not self.spec.always_awake
@@ -114,34 +115,42 @@ class Referee:
         members = {k: v for k, v in new.members.items() if not _same(v, old.members[k])}
         return replace(new, members=members) if members or turned else None
 
-    def _spent(self, round: int) -> bool:
-        """Whether a run has had its rounds. Without `--rounds`, full ones count for more."""
-        if self.limited:
-            return round >= self.plan.last_round
-        n = self.program.vertex_count
-        return round >= PATIENT_ROUNDS and (
-            self.updates >= PATIENT_ROUNDS * n or round >= round_limit(n)
-        )
+    def _cut_short(self) -> bool:
+        """Whether the run has had all that the caller allowed it."""
+        cut = self.report.vertex_updates >= self.plan.most_updates
+        return cut or (self.limited and self.round >= self.plan.last_round)
+
+    def _advance(self, slowest: int) -> None:
+        """Count rounds by the slowest worker with work, so that a fast one cannot use them up."""
+        self.pace += max(slowest - self.counted, 0)
+        self.counted = max(slowest, self.counted)
+
+    def _hopeless(self) -> bool:
+        """Whether to give up on a run without `--rounds`. Full rounds count for more."""
+        n, rounds = self.program.vertex_count, self.pace
+        worn = self.updates >= PATIENT_ROUNDS * n or rounds >= round_limit(n)
+        return not self.limited and rounds >= PATIENT_ROUNDS and worn
 
     def _decide(self) -> Orders:
         """Everyone is waiting."""
-        self.round = self.slowest = max(status.round for status in self.latest)
-        orders, awake = Orders(Action.ROUND, self.round, self.round), self._awake()
-        # What the hook concluded from rounds out of step is checked by one round in step.
-        checking = (
-            self.doing is Action.PAUSE and awake and (self.wants_to_stop or self.spec.always_awake)
-        )
-        settled, self.wants_to_stop = False, False
-        if checking:
-            self.changed = 0
-        else:
+        self.round = max(status.round for status in self.latest)
+        if self.doing is Action.ROUND:
+            self._advance(self.round)
+        self.counted = self.round
+        orders, awake = Orders(Action.ROUND, self.round), self._awake()
+        # What was concluded from rounds out of step is checked by one round in step.
+        doubtful = self.wants_to_stop or self.spec.always_awake
+        checking = bool(self.doing is Action.PAUSE and awake and doubtful)
+        settled = self.wants_to_stop = False
+        if self.heard or not checking:
             run = self._close_round(orders)
-            settled = run.stopping or not (run.awake or run.waking) or not self.program.vertex_count
-        if settled or self._spent(self.round):
+            ended = run.stopping or not (run.awake or run.waking) or not self.program.vertex_count
+            settled = ended and not checking
+        if settled or self._cut_short() or self._hopeless():
             orders.action, report = Action.STOP, self.report
             report.rounds += self.round
             report.converged &= settled
-            report.gave_up |= not (settled or self.limited)
+            report.gave_up |= not (settled or self._cut_short())
         elif self.free and not checking:
             orders.action = Action.FREE
         efforts = [status.effort for status in self.latest]
@@ -150,31 +159,27 @@ class Referee:
             min(effort.least_sent for effort in efforts),
             min(effort.least_held for effort in efforts),
         )
-        self.latest = [replace(status, round=self.round, waiting=False) for status in self.latest]
+        self.latest = [Status(effort, self.round, waiting=False) for effort in efforts]
         self.doing = orders.action
         self._show(awake)
         return orders
 
-    def _watch(self) -> Orders | None:
+    def _watch(self, rank: int) -> Orders | None:
         """A worker that runs freely has reported."""
         rounds = [status.round for status in self.latest]
-        busy = [rank for rank, status in enumerate(self.latest) if not status.idle]
+        busy = [peer for peer, status in enumerate(self.latest) if not status.idle]
         quiet = not busy and sum(status.sent - status.received for status in self.latest) == 0
-        moved = (min(rounds), max(rounds) > min(rounds)) != (
-            self.slowest,
-            self.round > self.slowest,
-        )
-        self.slowest, self.round = min(rounds), max(rounds)
-        orders = Orders(Action.NOTE, self.round, self.slowest)
-        news = self.plan.mode == "ssp" and moved
+        self.round = max(rounds)
+        self._advance(min(rounds[peer] for peer in (rank, *busy)))
+        orders = Orders(Action.NOTE, self.round)
         if busy and self.heard.issuperset(busy):
             self._show(self._awake())
             self.wants_to_stop = self._close_round(orders).stopping
-            news = news or bool(orders.aggregates or orders.settings or orders.wake_all)
-        hopeless = busy and not self.limited and self._spent(min(rounds[rank] for rank in busy))
-        if quiet or hopeless or self.wants_to_stop:
+        cut = self.report.vertex_updates >= self.plan.most_updates
+        if quiet or cut or self.wants_to_stop or self._hopeless():
             self.doing = orders.action = Action.PAUSE
-        return orders if news or orders.action is Action.PAUSE else None
+            return orders
+        return orders if orders.aggregates or orders.settings or orders.wake_all else None
 
     def _show(self, awake: int) -> None:
         if self.progress:

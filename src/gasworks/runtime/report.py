@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .trace import Trace
+
 PHASES = ("read", "partition", "compile", "compute", "write", "total")
 
 
@@ -34,20 +36,22 @@ class Report:
     input: str = ""  # how the graph was read
     facts: dict[str, Any] = field(default_factory=dict)  # an algorithm's own findings
     aggregators: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # for each round
+    traces: list[Trace] = field(default_factory=list, repr=False)  # only with a probe
 
     def record(self, name: str, value: np.ndarray) -> None:
         self.aggregators.setdefault(name, []).append(value if value.ndim else value.item())
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data for JSON, which has no infinity or NaN: those become None."""
-        return {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
+        names = [each.name for each in fields(self) if each.name != "traces"]
+        return {name: plain(getattr(self, name)) for name in names}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not np.isfinite(value) else value

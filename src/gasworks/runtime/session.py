@@ -57,6 +57,8 @@ class Session:
         """`needs` holds the options of reading that an algorithm sets, such as `nonnegative`."""
         self._started, self._clock = time.perf_counter(), Clock()
         engine, reading = split(options)
+        if isinstance(data, Reused):
+            data, reading = data.open(needs, options), {}
         self._borrowed = isinstance(data, Session)
         self.options: Options = replace(data.options if self._borrowed else Options(), **engine)
         with self.working("reading"), phase("read"):
@@ -126,6 +128,7 @@ class Session:
             edges = assemble(graph.edges, [p.rows for p in parts], [p.edge_state for p in parts])
         self.report.mode = plan.mode
         self.report.bytes_sent += sum(part.bytes_sent for part in parts)
+        self.report.traces += [part.trace for part in parts if part.trace]
         self.report.replication = sum(part.replicas for part in parts) / (self.graph.n or 1) or 1.0
         if self.report.gave_up:
             warnings.warn(
@@ -158,7 +161,8 @@ class Session:
         colours = None
         if program.exclusive:
             with Session(self) as apart:
-                colours = apart.run(Colouring(), mode="waves", rounds=None, kernel="block")["color"]
+                how: dict[str, Any] = {"rounds": None, "probe": None}
+                colours = apart.run(Colouring(), mode="waves", kernel="block", **how)["color"]
         free = options.workers > 1 and mode in ("ssp", "async")
         return Plan(
             spec=spec,
@@ -172,12 +176,28 @@ class Session:
             else 2**62
             if free
             else round_limit(self.graph.n),
-            watched=hasattr(program, "between_rounds")
-            or bool(spec.aggregators)
-            or (free and mode == "ssp"),
+            watched=hasattr(program, "between_rounds") or bool(spec.aggregators),
             initial=initial_state(initial, spec.state, self.holding),
             colours=colours,
+            probe=options.probe,
         )
+
+
+class Reused:
+    """Data for many calls of one algorithm. The first opens a session, reading as it needs to."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.session: Session | None = None
+
+    def open(self, needs: dict[str, Any] | None, options: dict[str, Any]) -> Session:
+        lasting = options | dict.fromkeys(("mode", "rounds", "probe"))
+        self.session = self.session or Session(self.data, needs, **lasting)
+        return self.session
+
+    def close(self) -> None:
+        if self.session:
+            self.session.close()
 
 
 def _require_weights(worker: Any) -> None:
