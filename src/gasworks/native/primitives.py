@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+LANES = 16  # a SIMD vector is a multiple of this many float32; narrower CPUs take it in parts
+
 
 def prefetch(array: np.ndarray, index: int) -> None:
     """Start to fetch `array[index]` into the cache. Any index is safe."""
@@ -41,6 +43,41 @@ def assign(row: np.ndarray, value: Any) -> None:
             row[i] = values[0]
     else:
         raise ValueError("the vector has the wrong length")
+
+
+def load_lanes(array: np.ndarray, index: int, width: int) -> Any:
+    """The `index`th run of `width` float32 in an array, as a SIMD vector. `width` is a constant.
+
+    Such vectors stay in registers. They add, subtract and multiply with each other, and a number
+    times one scales it.
+    """
+    return array.reshape(-1)[index * width : (index + 1) * width].copy()
+
+
+def padded_lanes(vector: np.ndarray, width: int) -> Any:
+    """Up to `width` numbers of any type as a SIMD vector, with zeros after them."""
+    lanes = np.zeros(width, np.float32)
+    lanes[: len(vector)] = vector
+    return lanes
+
+
+def store_lanes(array: np.ndarray, index: int, lanes: Any) -> None:
+    """The reverse of `load_lanes`."""
+    array.reshape(-1)[index * len(lanes) : (index + 1) * len(lanes)] = lanes
+
+
+def sum_lanes(lanes: Any) -> Any:
+    return lanes.sum()
+
+
+def lanes_above(lanes: Any, bound: float) -> int:
+    """A bit for each of `LANES` numbers, set if it is above the bound."""
+    return sum(1 << lane for lane in range(LANES) if lanes[lane] > bound)
+
+
+def lowest_bit(bits: int) -> int:
+    """The position of the lowest bit that is set."""
+    return (int(bits) & -int(bits)).bit_length() - 1
 
 
 def yield_core() -> None:
