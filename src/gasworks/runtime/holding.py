@@ -1,22 +1,24 @@
 """A graph, and the workers that hold it."""
 
+import os
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .. import datasets, native
-from ..datasets import ReadOptions
+from ..datasets import MAX_WORKERS, ReadOptions
 from ..errors import InputError
 from ..graph import Graph, Ids
+from . import shares
 from .options import Options
 from .worker import Listener, Solo, Worker
 
 
 def _load(worker: Worker, data: Any, reading: ReadOptions | None) -> tuple[Graph, int]:
     """Returns the graph without its rows or ids, and how many rows are here."""
-    edges = worker.edges = datasets.load(data, reading, worker.group) if reading else data
+    edges = worker.edges = shares.load(worker, data, reading)
     return replace(edges.rows(np.zeros(0, int)), ids=Ids([])), edges.edges
 
 
@@ -29,44 +31,73 @@ def _ids(worker: Worker) -> Ids:
     return worker.edges.ids
 
 
+def default_workers(client: Any) -> int:
+    """One worker; or with a Dask client, one for each of the cluster's."""
+    if client is None:
+        return 1
+    from .cluster import connected, dask_workers
+
+    with connected(client) as open_client:
+        return min(len(dask_workers(open_client)), MAX_WORKERS)
+
+
 class Holding:
     """`outline` is the graph's `n`, `undirected`, `weight`, `users` and `origin`, with no rows."""
 
     def __init__(self, data: Any, reading: ReadOptions, options: Options) -> None:
         self.data, self.reading, self.options = data, reading, options
         self.crew: Any = None
+        self._solo = options.workers == 1 and options.client is None
+        self._folder = os.sep
+        with suppress(OSError):  # it may have been removed
+            self._folder = os.getcwd()
         try:
-            self._start()
+            self.outline, self.edges = self._start()
         except BaseException:
             self.close()
             raise
 
-    def _start(self) -> None:
-        workers = self.options.workers
-        self.crew = Solo() if workers == 1 else self._launch()
-        shares: list[tuple[Any, ...]] = [(self.data, self.reading)] * workers
-        if workers > 1 and not datasets.splittable(self.data):
-            # Read here, and kept, since standard input cannot be read twice.
-            self.data = datasets.load(self.data, self.reading, Solo())
-            self.reading = ReadOptions()
-            shares = [(self.data.slice(rank, workers), None) for rank in range(workers)]
-        outlines, counts = zip(*self.crew.execute(_load, shares, None), strict=True)
-        self.outline: Graph = outlines[0]
-        self.edges: int = sum(counts)
+    def _start(self) -> tuple[Graph, int]:
+        """Start a crew, on whichever Dask workers are alive if there is a client, and load."""
+        if self._solo:
+            self.crew = Solo()
+            loads = [(self.data, self.reading)]
+        else:
+            loads = self._launch()
+        outlines, counts = zip(*self.crew.execute(_load, loads, None), strict=True)
+        return outlines[0], sum(counts)
 
-    def _launch(self) -> Any:
-        from .crew import Crew
-        from .local import Local
+    def _launch(self) -> list[tuple[Any, ...]]:
+        self.data, self.reading = shares.repeatable(self.data, self.reading)
+        client, size = self.options.client, (self.options.workers, self.options.threads)
+        if client is None:
+            from .local import Local
 
-        workers, threads = self.options.workers, self.options.threads
-        return Crew(Local(workers, threads or max(1, native.threads() // workers)))
+            launcher: Any = Local(*size)
+        else:
+            from .cluster import Cluster
+
+            launcher = Cluster(client, *size)
+        with ExitStack() as failing:
+            failing.callback(launcher.stop)
+            from .crew import Crew  # only now, while the workers do their own imports
+
+            failing.pop_all()
+            self.crew = Crew(launcher)
+            failing.callback(self.crew.close)
+            loads = shares.deal(self.data, self.reading, self.crew, self._folder)
+            failing.pop_all()
+        return loads
 
     def execute(self, job: Any, *args: Any, listener: Listener | None = None) -> list[Any]:
         """Call `job(worker, *args)` on every worker at once; return the results by rank."""
         if self.crew is None:
             raise InputError("this session is closed")
         if not self.crew.alive:  # an earlier job failed
-            self._start()
+            outline, edges = self._start()
+            if (outline.n, edges) != (self.outline.n, self.edges):
+                self.close()
+                raise InputError(f"{outline.origin.name} has changed since the session read it")
         results: list[Any] = self.crew.execute(job, [args] * self.options.workers, listener)
         return results
 
@@ -84,11 +115,9 @@ class Holding:
 
     @cached_property
     def ids(self) -> Ids:
-        parts = (
-            [self.data.ids]
-            if self.options.workers > 1 and isinstance(self.data, Graph)
-            else self.execute(_ids)
-        )
+        if not self._solo and isinstance(self.data, Graph):
+            return self.data.ids
+        parts: list[Ids] = self.execute(_ids)
         return parts[0] if len(parts) == 1 else Ids.concat(parts)
 
     def close(self) -> None:

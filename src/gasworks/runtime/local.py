@@ -1,62 +1,68 @@
 """The launcher of workers on this machine. They meet on sockets in a folder private to the user."""
 
-import json
 import os
 import shutil
-import signal
-import subprocess
-import sys
 import tempfile
-from pathlib import Path
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from ..errors import GasworksError, WorkerLost
+from .. import native
+from .process import Process
+
+if TYPE_CHECKING:
+    from .transport import Card, Mailbox
 
 LONGEST_FOLDER = 70  # a socket's whole path holds about 100 bytes
 
 
 class Local:
-    def __init__(self, workers: int, threads: int) -> None:
-        self.workers, self.threads = workers, threads
+    """Workers start at once, and do their imports while the coordinator does its own."""
+
+    def __init__(self, workers: int, threads: int | None) -> None:
+        self.workers = workers
+        self.processes: list[Process] = []
+        threads = threads or max(1, native.threads() // workers)
         short = len(os.fsencode(tempfile.gettempdir())) <= LONGEST_FOLDER
         self.folder = tempfile.mkdtemp(prefix="gasworks-", dir=None if short else "/tmp")
-        self.address = f"ipc://{self.folder}/coordinator"
-        self.processes: list[subprocess.Popen[bytes]] = []
+        try:
+            for rank in range(workers):
+                brief = {"rank": rank, "workers": workers, "threads": threads}
+                self.processes.append(Process(**brief, folder=self.folder))
+        except BaseException:
+            self.stop()
+            raise
 
-    def start(self, coordinator: str) -> None:
-        brief = {"workers": self.workers, "threads": self.threads, "folder": self.folder}
-        brief |= {"coordinator": coordinator, "path": [os.path.abspath(p) for p in sys.path]}
-        # The same gasworks as ours, found after the standard library as an installed one is.
-        root = str(Path(__file__).parents[2])
-        code = (
-            f"import sys; sys.path.append({root!r}); import gasworks.runtime.serve as s; s.main()"
-        )
-        for rank in range(self.workers):
-            command = [sys.executable, "-P", "-u", "-c", code, json.dumps(brief | {"rank": rank})]
-            try:
-                process = subprocess.Popen(
-                    command,
-                    stdin=subprocess.PIPE,
-                    env={"OPENBLAS_NUM_THREADS": "1"} | dict(os.environ),
-                    process_group=0,  # Ctrl-C is for the coordinator, which then ends the workers
-                )
-            except OSError as error:
-                raise GasworksError(f"cannot start worker {rank}: {error.strerror}") from None
-            self.processes.append(process)
+    def mailbox(self, check: Callable[[], None], on_loss: Callable[[int], None]) -> "Mailbox":
+        from .transport import Mailbox
+
+        address = f"ipc://{self.folder}/coordinator"
+        return Mailbox(self.workers, self.workers, address, check, on_loss)
+
+    def start(self, coordinator: "Card") -> list["Card"]:
+        cards: list[Any] = []
+        for process in self.processes:
+            while not (card := process.card(0.1)):
+                self.check()
+            cards.append(card)
+        return cards
+
+    def name(self, rank: int) -> str:
+        return self.processes[rank].name
 
     def joined(self) -> None:
         """Everyone is connected, so the socket files can go: now no crash can leave them."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def check(self) -> None:
-        for rank, process in enumerate(self.processes):
-            if (status := process.poll()) is not None:
-                how = f"was killed ({signal.strsignal(-status)})" if status < 0 else "ended"
-                memory = "; it may have run out of memory" if status == -signal.SIGKILL else ""
-                raise WorkerLost(f"worker {rank} {how}{memory}")
+        for process in self.processes:
+            process.check()
 
     def stop(self) -> None:
-        for process in self.processes:
+        processes, self.processes = self.processes, []
+        for process in processes:
             process.kill()
-        for process in self.processes:
-            process.communicate()
-        self.joined()
+        try:
+            for process in processes:
+                process.wait()
+        finally:
+            self.joined()

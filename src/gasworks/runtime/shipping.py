@@ -1,9 +1,13 @@
 """Sending users' code to workers."""
 
+import os
 import pickle
 import site
 import sys
 import sysconfig
+from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -11,14 +15,29 @@ import cloudpickle
 from ..errors import InputError
 
 
+@cache
+def _is_installed(name: str, file: str) -> bool:
+    folders = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+    if file.startswith(tuple(folder + os.sep for folder in folders)):
+        return True
+    # Libraries also lie where `pip --target`, Nix or an environment module put them.
+    depth = name.count(".") + Path(file).name.startswith("__init__.")
+    return any(_holds_libraries(folder) for folder in Path(file).parents[depth : depth + 1])
+
+
+@cache
+def _holds_libraries(folder: Path) -> bool:
+    return any(folder.glob("*.dist-info"))
+
+
 def _users_modules() -> list[Any]:
     """Modules that are not installed: a worker may not find them, or find them changed."""
-    installed = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
     return [
         module
         for name, module in list(sys.modules.items())
-        if name == getattr(module, "__name__", None) and name.partition(".")[0] != "gasworks"
-        if not (vars(module).get("__file__") or installed[0]).startswith(installed)
+        if type(module) is ModuleType and name.partition(".")[0] != "gasworks"
+        if isinstance(file := vars(module).get("__file__"), str) and name == module.__name__
+        if file.endswith(".py") and not _is_installed(name, file)
     ]
 
 

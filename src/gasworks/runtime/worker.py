@@ -21,6 +21,8 @@ class Worker:
     """A job is a function that is called with this on every worker at once."""
 
     group: Any
+    channel: Any = None  # a stream from the process that started this one
+    tables: dict[int, Any] = field(default_factory=dict)  # partitions that wait to be loaded
     edges: Graph = field(init=False)  # this worker's slice of the rows and of the ids
 
     def shard(self, layout: Layout) -> Shard:
