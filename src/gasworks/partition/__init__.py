@@ -1,8 +1,9 @@
 """Edges to shards: where each edge goes, and which worker is each vertex's master."""
 
 from .arcs import BACKWARD, BOTH, FORWARD, Arcs, Tiles, reverse
+from .costs import Cost, partition_costs
 from .shard import Layout, Shard
-from .shuffle import build_shard
+from .store import Store, build_shard
 from .strategies import DEFAULT, STRATEGIES, Strategy, strategy_for
 
 __all__ = [
@@ -12,11 +13,14 @@ __all__ = [
     "FORWARD",
     "STRATEGIES",
     "Arcs",
+    "Cost",
     "Layout",
     "Shard",
+    "Store",
     "Strategy",
     "Tiles",
     "build_shard",
+    "partition_costs",
     "reverse",
     "strategy_for",
 ]

@@ -4,11 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from .. import native
+from ..datasets.group import Group
 from ..graph import Graph
-from .hashing import spread
+from .cut import CHUNK, Cut, chunks, part_type
+from .rows import rows
 
 
-def random(edges: Graph, parts: int, group: Any) -> np.ndarray:
-    """Each edge goes to a hash of its two ends."""
-    source, target = edges.source.view(np.uint32), edges.target.view(np.uint32)
-    return spread(source * np.uint32(0x2545F491) + target, parts)
+@native.kernel
+def _hash(task: int, lane: int, source: Any, target: Any, parts: int, placed: Any) -> None:
+    for edge in range(task * CHUNK, min((task + 1) * CHUNK, len(placed))):
+        low, high = min(source[edge], target[edge]), max(source[edge], target[edge])
+        mixed = (low << 32 | high) * 0x2545F4914F6CDD1D
+        mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D
+        placed[edge] = (mixed >> 32 & 0xFFFFFFFF) * parts >> 32
+
+
+def random(edges: Graph, parts: int, group: Group) -> Cut:
+    """Each edge goes to a hash of its two ends, in either order."""
+    placed = np.empty(edges.edges, part_type(parts))
+    _hash.across(chunks(edges.edges), edges.source, edges.target, parts, placed)
+    return Cut(rows([], edges.n, parts, group), placed, placed)

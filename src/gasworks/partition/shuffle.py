@@ -1,115 +1,86 @@
-"""The one shuffle that turns each worker's slice of the rows into its shard."""
+"""Moving each worker's rows to the workers that a cut names, and back."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import native
-from ..graph import Graph
-from .arcs import BACKWARD, BOTH, FORWARD
-from .shard import Layout, Shard
+from ..datasets.group import Group
+
+# Rows travel in batches, so that the buffers on the way stay in the cache and add no peak.
+BATCH = 1 << 19
+LEAST_MESSAGE = 1 << 14  # rows, on average: with many workers, batches grow
 
 
 @native.kernel
-def _look_up(table: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
-    for i in range(len(keys)):
-        found[i] = table[keys[i]]
-
-
-@native.kernel
-def _mark(seen: np.ndarray, keys: np.ndarray) -> None:
-    for key in keys:
-        seen[key] = True
-
-
-@native.kernel
-def _deal(first: Any, second: Any, cursor: Any, column: np.ndarray, dealt: np.ndarray) -> None:
-    """Append each value to its first part, and to its second if that differs. Or only count."""
+def _count(first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> None:
     for i in range(len(first)):
-        if len(dealt):
-            dealt[cursor[first[i]]] = column[i]
-        cursor[first[i]] += 1
-        if second[i] != first[i]:
-            if len(dealt):
-                dealt[cursor[second[i]]] = column[i]
-            cursor[second[i]] += 1
+        counts[first[i]] += 1
+        counts[second[i]] += second[i] != first[i]
 
 
-def _homes(home: np.ndarray, vertices: np.ndarray) -> np.ndarray:
-    found = np.empty(len(vertices), home.dtype)
-    _look_up(home, vertices, found)
-    return found
+@native.kernel
+def _deal(first: np.ndarray, second: np.ndarray, cursor: np.ndarray, order: np.ndarray) -> None:
+    for i in range(len(first)):
+        a, b = first[i], second[i]
+        at_a, at_b = cursor[a], cursor[b]  # the same place, if the parts are the same
+        order[at_a], order[at_b] = i, i
+        cursor[a], cursor[b] = at_a + 1, at_b + 1
 
 
-def _shuffled(edges: Graph, layout: Layout, home: np.ndarray, group: Any) -> tuple[Graph, Any]:
-    """The edges that belong here, in file order, and their row numbers."""
-    if layout.strategy.place:
-        first = second = layout.strategy.place(edges, group.size, group).astype(
-            np.int16, copy=False
-        )
-    else:
-        first = _homes(home, edges.source if layout.home_arcs == BACKWARD else edges.target)
-        second = _homes(home, edges.source) if layout.home_arcs == BOTH else first
-    bounds = np.zeros(group.size + 1, np.int64)
-    _deal(first, second, bounds[1:], edges.source, edges.source[:0])
-    bounds = bounds.cumsum()
-
-    def send(column: np.ndarray) -> np.ndarray:  # one column at a time, to bound memory
-        dealt = np.empty(bounds[-1], column.dtype)
-        _deal(first, second, bounds.copy(), np.ascontiguousarray(column), dealt)
-        return np.concatenate(group.exchange(np.split(dealt, bounds[1:-1])))
-
-    here = replace(
-        edges,
-        source=send(edges.source),
-        target=send(edges.target),
-        weight=None if edges.weight is None else send(edges.weight),
-        columns={name: send(column) for name, column in edges.columns.items()},
-    )
-    return here, send(np.arange(edges.edges) + edges.first_row) if layout.numbered else None
+def count(first: np.ndarray, second: np.ndarray, parts: int) -> np.ndarray:
+    """The rows of each part. A row is in its first part, and in its second if that differs."""
+    counts = np.zeros(parts, np.int64)
+    _count(first, second, counts)
+    return counts
 
 
-def _nearest_replica(home: np.ndarray, presence: list[np.ndarray]) -> np.ndarray:
-    """For each vertex, the first worker from its home on that holds one of its edges."""
-    parts = len(presence)
-    steps = np.full(len(home), parts, np.int16)
-    for rank, bits in enumerate(presence):
-        present = np.unpackbits(bits, count=len(home)).view(bool)
-        np.minimum(steps, (rank - home) % parts, out=steps, where=present)
-    owner: np.ndarray = (home + steps) % parts
-    return owner
+def deal(first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+    """The numbers of each part's rows, in order."""
+    order, ends = np.empty(counts.sum(), np.intp), counts.cumsum()
+    _deal(first, second, ends - counts, order)
+    return np.split(order, ends[:-1])
 
 
-def build_shard(edges: Graph, layout: Layout, group: Any) -> Shard:
-    """This worker's shard. Every worker must call this at once, with its slice."""
-    n, nobody = edges.n, np.zeros(0, np.int32)
-    if group.size == 1:
-        rows = np.arange(edges.edges) if layout.numbered else None
-        return Shard(edges, np.arange(n), n, [slice(n, n)], [nobody], BOTH, group, rows)
+class Shuffle:
+    """Rows arrive in file order. Every worker must make each call at once."""
 
-    owner = layout.strategy.home(n, group.size)
-    edges, rows = _shuffled(edges, layout, owner, group)
-    present = np.zeros(n, bool)
-    _mark(present, edges.source)
-    _mark(present, edges.target)
-    presence = group.gather_all(np.packbits(present))
-    if layout.strategy.place:
-        owner = _nearest_replica(owner, presence)
+    def __init__(self, first: np.ndarray, second: np.ndarray, group: Group) -> None:
+        self.first, self.second, self.group = first, second, group
+        size = max(BATCH, LEAST_MESSAGE * group.size)
+        most = max(1, *group.gather_all(len(first)))
+        self.batches = [slice(at, at + size) for at in range(0, most, size)]
+        self.sent = np.array([count(first[b], second[b], group.size) for b in self.batches])
+        self.arriving = np.array(group.exchange(list(self.sent.T.copy())))  # by peer, then batch
 
-    replicas: list[np.ndarray] = [np.flatnonzero(owner == group.rank)]
-    mirrors, shared = [], []
-    masters = size = len(replicas[0])
-    for peer, bits in enumerate(presence):
-        is_peer = peer != group.rank
-        replicas.append(np.flatnonzero(present & (owner == peer)) if is_peer else nobody)
-        mirrors.append(slice(size, size := size + len(replicas[-1])))
-        theirs = np.unpackbits(bits, count=n)[replicas[0]] if is_peer else nobody
-        shared.append(np.flatnonzero(theirs).astype(np.int32))
-    index = np.concatenate(replicas)
-    local = np.empty(n, np.int32)
-    local[index] = np.arange(size, dtype=np.int32)
-    for end in (edges.source, edges.target):
-        _look_up(local, end, end)
-    home_arcs = 0 if layout.strategy.place else layout.home_arcs or FORWARD
-    return Shard(edges, index, masters, mirrors, shared, home_arcs, group, rows)
+    def _steps(self) -> Iterator[tuple[slice, list[np.ndarray], list[slice]]]:
+        """Each batch, its rows for each peer, and where the rows from each peer belong."""
+        ends = self.arriving.cumsum().reshape(self.arriving.shape)
+        starts = ends - self.arriving
+        for step, batch in enumerate(self.batches):
+            rows = deal(self.first[batch], self.second[batch], self.sent[step])
+            yield batch, rows, list(map(slice, starts[:, step], ends[:, step]))
+
+    def forward(self, columns: list[np.ndarray]) -> list[np.ndarray]:
+        """The rows that belong here."""
+        moved = [np.empty(self.arriving.sum(), column.dtype) for column in columns]
+        for batch, rows, spans in self._steps():
+            # "clip" is NumPy's loop without checks.
+            parts = [[column[batch].take(r, mode="clip") for column in columns] for r in rows]
+            _store(moved, spans, self.group.exchange(parts))
+        return moved
+
+    def backward(self, moved: list[np.ndarray]) -> list[np.ndarray]:
+        """The columns that `forward` was given."""
+        columns = [np.empty(len(self.first), column.dtype) for column in moved]
+        for batch, rows, spans in self._steps():
+            parts = [[column[span] for column in moved] for span in spans]
+            _store([column[batch] for column in columns], rows, self.group.exchange(parts))
+        return columns
+
+
+def _store(columns: list[np.ndarray], places: list[Any], parts: list[list[np.ndarray]]) -> None:
+    for where, part in zip(places, parts, strict=True):
+        for column, values in zip(columns, part, strict=True):
+            column[where] = values
