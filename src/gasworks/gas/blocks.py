@@ -1,16 +1,47 @@
 """The block kernel: when most of a wave is awake, gather for all of it as a sparse product."""
 
+from typing import Any
+
 import numpy as np
 
 from .. import native
 from ..errors import ProgramError
 from ..native import Struct
 from ..partition import Arcs, Shard
-from . import loops
+from ..partition.arcs import SENDER_BITS
 from .analysis import EdgeStep
+from .loops import fold, stretch
 from .runner import Compiled, tasks_for
 
 DENSE = 3  # an arc in a tile costs about a third of one in a list
+
+
+def hoist(
+    task: int, lane: int, e: Any, tiles: Any, fanout: Any, vertices: np.ndarray, tasks: int
+) -> None:
+    """Evaluate a `gather` that reads only `other`, once for each vertex that an edge would ask."""
+    for i in stretch(len(vertices), task, tasks):
+        other = vertices[i]
+        if fanout[other]:
+            e.combiner.store(e.hoisted, other, e.gather(e.data, lane, 0, other, tiles, 0))
+
+
+def gather_tiles(task: int, lane: int, e: Any, tiles: Any, first_block: int) -> int:
+    """The block kernel: one block of receivers, tile by tile."""
+    block = first_block + task
+    base, tile = tiles.bounds[block], block * tiles.columns
+    for v in range(base, tiles.bounds[block + 1]):
+        e.combiner.start(e.combiner, v, lane, 0)
+    for column in range(tiles.columns):
+        senders = column << SENDER_BITS
+        for a in range(tiles.start[tile + column], tiles.start[tile + column + 1]):
+            packed = int(tiles.other[a])
+            v, other = base + (packed >> SENDER_BITS), senders + (packed & (1 << SENDER_BITS) - 1)
+            if e.hoists:
+                fold(e.combiner, v, e.combiner.load(e.hoisted, other))
+            else:
+                fold(e.combiner, v, e.gather(e.data, lane, v, other, tiles, a))
+    return int(tiles.start[tile + tiles.columns] - tiles.start[tile])
 
 
 def should_hoist(gather: EdgeStep, names: set[str]) -> bool:
@@ -44,7 +75,7 @@ class Blocks:
         try:
             if self.e.hoists:
                 self._hoist(tiles.arcs, self.shard.counts(arcs, by_sender=True))
-            return self.runner.across(loops.gather_tiles, end - begin, self.e, tiles.arcs, begin)
+            return self.runner.across(gather_tiles, end - begin, self.e, tiles.arcs, begin)
         except ProgramError:
             # The failing edge may be a sleeping vertex's. The edge loop meets only real mistakes.
             self.usable = False
@@ -54,5 +85,5 @@ class Blocks:
         everyone = self.stale_count >= self.shard.size
         for vertices in [self.e.frontier.members] if everyone else self.stale:
             tasks = min(tasks_for(len(vertices)), native.threads() * 4)
-            self.runner.across(loops.hoist, tasks, self.e, tiles, fanout, vertices, tasks)
+            self.runner.across(hoist, tasks, self.e, tiles, fanout, vertices, tasks)
         self.stale, self.stale_count = [], 0

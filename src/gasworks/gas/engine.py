@@ -15,7 +15,7 @@ from ..errors import InputError, ProgramError
 from ..native import Struct, constant
 from ..partition import BOTH, Shard
 from . import frontier as front
-from . import loops
+from . import loops, scatter, sprint
 from .analysis import edge_step, example_value, facts_of
 from .binding import Binding
 from .blocks import Blocks, should_hoist
@@ -27,8 +27,6 @@ from .tables import Table, table_of
 WAVES = 16
 EVERYONE = -1  # in place of a wave
 MOST_WAVES = 1 << 16
-SPRINT_AWAKE = 4096  # a smaller frontier is not worth the threads
-SPRINT_AFTER = 32  # rounds; a shorter run is not worth compiling the sprint for
 
 
 @dataclass
@@ -64,6 +62,7 @@ class Engine:
         )
         read = {name for s in self.steps.values() for name in s.reads["v"] | s.reads["other"]}
         self.mirrored = [name for name in self.state if name in read]  # what mirrors need
+        self.writes_edges = "scatter" in spec.steps and bool(spec.edge_state)
 
     @property
     def round(self) -> int:
@@ -118,8 +117,8 @@ class Engine:
             outcome=np.zeros(shard.size, np.uint8),
             gather=self.inward and self.inward.call,
             apply=self.binding.on_vertex("apply"),
-            scatter=self.outward.call if self.outward else loops.wake_everyone,
-            arrives=loops.delivers if spec.messages else loops.wakes,
+            scatter=self.outward.call if self.outward else scatter.wake_everyone,
+            arrives=scatter.delivers if spec.messages else scatter.wakes,
             priority=self.binding.on_vertex("priority") if holds else None,
             hoisted=table_of(value, shard.size if hoists else 0),
             hoists=constant(hoists),
@@ -127,10 +126,13 @@ class Engine:
             whole=constant(spec.combine.whole),
             messages=constant(spec.messages),
             stays=constant("stay_awake" in spec.mentioned),
+            screens=constant(scatter.screens(self.outward, spec.messages)),
             idle=False,
             two_passes=False,
         )
         self.blocks = Blocks(self.e, shard, self.steps["gather"], self.cuts) if tiled else None
+        self.scatterer = scatter.Scatter(self.e, shard, self.outward, self.runner)
+        self.scatterer.may_pull = not self.writes_edges
         self.seen = {}
         if spec.combine.whole:
             for name in self.steps["gather"].reads["other"] & self.state.keys():
@@ -189,8 +191,7 @@ class Engine:
         self.gathering = shard.arcs(settings.gather)
         self.scattering = shard.arcs(settings.scatter if scatters else 0, spec.messages)
         self.e.idle = not (self.gathering.kinds or spec.messages)
-        writes = "scatter" in spec.steps and bool(spec.edge_state)
-        self.e.two_passes = writes and self.scattering.kinds == BOTH
+        self.e.two_passes = self.writes_edges and self.scattering.kinds == BOTH
         if spec.combine.whole and not shard.receives_at_home(self.gathering.kinds):
             raise InputError(
                 f"{spec.combine} needs all of a vertex's edges on one worker: use --partition rows"
@@ -264,13 +265,10 @@ class Engine:
         at = (peer + 1) * (self.waves + 1) + wave
         return self.cuts[at], self.cuts[at + 1]
 
-    def _lists(self, outward: bool, by_sender: bool = False) -> Any:
-        arcs, step = (self.scattering, self.outward) if outward else (self.gathering, self.inward)
-        if not arcs.kinds:
-            arcs, step = arcs._replace(receivers=0), None
-        return self.shard.lists(
-            arcs, by_sender, bool(step and step.weighted), bool(step and step.numbered)
-        )
+    def _lists(self) -> Any:
+        """The arcs to gather over, by receiver."""
+        step = self.steps["gather"]
+        return self.shard.lists(self.gathering, False, step.weighted, step.numbered)
 
     def gather(self, vertices: np.ndarray, wave: int, peer: int = -1) -> None:
         """Total the arcs that this worker holds for some of its masters, or of a peer's."""
@@ -281,9 +279,7 @@ class Engine:
         )
         if visits is None:
             tasks = tasks_for(len(vertices))
-            visits = self.runner.across(
-                loops.gather, tasks, self.e, self._lists(False), vertices, tasks
-            )
+            visits = self.runner.across(loops.gather, tasks, self.e, self._lists(), vertices, tasks)
         self.counts[front.VISITS] += visits
 
     def give_up(self, mirrors: np.ndarray) -> Table:
@@ -304,7 +300,7 @@ class Engine:
         """Return the vertices that are to scatter now, valid until the next call."""
         if not len(vertices):
             return vertices
-        arcs, tasks = self._lists(False) if self.e.whole else None, tasks_for(len(vertices))
+        arcs, tasks = self._lists() if self.e.whole else None, tasks_for(len(vertices))
         changed = self.runner.across(loops.apply, tasks, self.e, arcs, vertices, tasks)
         if not self.answers:
             advice = "return True if the vertex changed, and False if not"
@@ -334,39 +330,19 @@ class Engine:
             self.blocks.touch(vertices)
 
     def scatter(self, senders: np.ndarray) -> None:
-        """Push from a few senders; when they have most of the arcs, let the receivers pull."""
-        if not (len(senders) and self.scattering.kinds):
-            return
-        shard, across, tasks, visits = self.shard, self.runner.across, 1, 0
-        if len(senders) * 256 > shard.size:
-            fanout, sending = shard.counts(self.scattering, True), np.zeros(shard.size, bool)
-            load = self.runner.call(loops.mark, sending, senders, fanout)
-            everything = shard.derive(("arcs", self.scattering), fanout.sum) + shard.size
-            if load * 3 > everything and not (self.spec.edge_state and "scatter" in self.steps):
-                tasks = tasks_for(shard.size)
-                visits = across(loops.pull, tasks, self.e, self._lists(True), sending, tasks)
-                self.counts[front.VISITS] += visits
-                return front.overflow(self.frontier)
-            if load * 64 > everything and not self.spec.messages:
-                tasks = tasks_for(len(senders))
-        for only in (0, 1) if self.e.two_passes else (loops.ANY_ARC,):
-            visits += across(
-                loops.push, tasks, self.e, self._lists(True, True), only, senders, tasks
-            )
-        self.counts[front.VISITS] += visits
-        if tasks > 1:
-            front.overflow(self.frontier)
+        if len(senders) and self.scattering.kinds:
+            self.counts[front.VISITS] += self.scatterer(self.scattering, senders)
 
     def sprint(self, rounds: int, budget: int) -> int:
         """Run up to so many rounds without returning to Python, if they are small; say how many."""
         spec = self.spec
-        if spec.always_awake or spec.combine.whole or self.round < SPRINT_AFTER:
+        if spec.always_awake or spec.combine.whole or self.round < sprint.AFTER:
             return 0
-        most = min(SPRINT_AWAKE, self.shard.size // 4 + 64)
+        most = min(sprint.MOST_AWAKE, self.shard.size // 4 + 64)
         if self.awake() > most:
             return 0
         if self.blocks:
             self.blocks.touch()
-        outward = self._lists(True, True)
-        inward = self._lists(False) if self.e.gathers else outward
-        return self.runner.call(loops.sprint, self.e, inward, outward, rounds, most, budget)
+        outward = self.scatterer.lists(self.scattering, True)
+        inward = self._lists() if self.e.gathers else outward
+        return self.runner.call(sprint.sprint, self.e, inward, outward, rounds, most, budget)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..native import Struct, constant
+from ..native import Struct, constant, threads
 
 # The entries of `counts` and of `buckets`.
 CHANGED, UPDATES, VISITS, HELD, PILED = range(5)
@@ -20,6 +20,7 @@ THRESHOLD, LEAST_SENT, LEAST_HELD = range(3)
 # The bits of `held`.
 IS_HELD, IN_PILE, WAITING = 1, 2, 4
 EXACT_PILE = 4096
+LINE = 64  # bytes in a cache line
 
 
 def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: bool) -> Struct:
@@ -27,6 +28,7 @@ def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: b
     wave = np.concatenate([wave, np.full(size - len(wave), waves, np.int32)], dtype=np.int32)
     in_order = bool((wave[1:] >= wave[:-1]).all())
     members = np.arange(size, dtype=np.int32) if in_order else np.argsort(wave, stable=True)
+    flags = np.zeros(size + LINE * (threads() + 1), np.uint8)
     return Struct(
         wave=wave,
         waves=waves,
@@ -35,7 +37,8 @@ def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: b
         start=np.searchsorted(
             wave if in_order else wave[members], np.arange(waves + 2, dtype=np.int32)
         ),
-        awake=np.zeros(size, np.uint8),
+        awake=flags[:size],
+        flags=flags,  # `awake`, then a line for each lane's writes that mean nothing
         queue=np.empty(size, np.int32),
         queued=np.zeros(waves + 1, np.int64),
         batch=np.empty(size + 1, np.int32),

@@ -42,6 +42,7 @@ class Shard:
     group: Any
     rows: np.ndarray | None = None
     _derived: dict[Any, Any] = field(default_factory=dict)
+    _lists: dict[Any, Any] = field(default_factory=dict)  # by side, for their lengths
 
     @property
     def size(self) -> int:
@@ -70,19 +71,35 @@ class Shard:
 
     def counts(self, arcs: Arcs, by_sender: bool, weighted: bool = False) -> np.ndarray:
         """For each replica, the number or the weight of its arcs on this worker."""
+        side = self._side(arcs, by_sender)
+
+        def make() -> np.ndarray:
+            if side in self._lists and not weighted:
+                return np.diff(self._lists[side].start)
+            return count_arcs(self.edges, self.size, *side, weighted)
+
+        return self.derive(("counts", side, weighted), make)
+
+    def _side(self, arcs: Arcs, by_sender: bool) -> tuple[Arcs, bool]:
+        """One name for the arcs that each replica sends, and those that it receives in reverse."""
         if by_sender and arcs.receivers == self.size:
-            arcs, by_sender = Arcs(reverse(arcs.kinds), self.size), False
-        key = "counts", arcs, by_sender, weighted
-        return self.derive(
-            key, lambda: count_arcs(self.edges, self.size, arcs, by_sender, weighted)
-        )
+            return Arcs(reverse(arcs.kinds), self.size), False
+        return arcs, by_sender
 
     def lists(self, arcs: Arcs, by_sender: bool, weighted: bool, numbered: bool) -> Any:
         """The arcs as compressed rows; see `sort_into_rows`."""
-        if by_sender and arcs == Arcs(BOTH, self.size) and not numbered:
-            by_sender = False  # the same lists
-        how = arcs, by_sender, weighted, numbered
-        return self.derive(("lists", how), lambda: sort_into_rows(self.edges, self.size, *how))
+        how = arcs, by_sender and not self.same_lists(arcs, numbered), weighted, numbered
+
+        def make() -> Any:
+            lists = sort_into_rows(self.edges, self.size, *how)
+            self._lists[self._side(arcs, by_sender)] = lists
+            return lists
+
+        return self.derive(("lists", how), make)
+
+    def same_lists(self, arcs: Arcs, numbered: bool) -> bool:
+        """Whether the arcs by sender are the arcs by receiver."""
+        return arcs == Arcs(BOTH, self.size) and not numbered
 
     def tiles(self, arcs: Arcs, cuts: tuple[int, ...], weighted: bool, numbered: bool) -> Tiles:
         how = arcs, cuts, weighted, numbered
