@@ -1,5 +1,14 @@
-"""TALLY: each distinct key among a vertex's edges, with its summed weight."""
+"""TALLY: each distinct key among a vertex's edges, with its summed weight.
 
+Each lane has a hash table of `slots`, which hold places in `keys` and `weights`. Places count from
+1, in order of first appearance, and 0 is a free slot. A vertex uses only as many slots as its
+degree calls for, so the table stays in the L1 cache whatever the keys are.
+
+The edge kernel counts each vote as it comes. The block kernel first collects a vertex's votes, so
+that the reads of its neighbours overlap, and then counts them in place.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,78 +17,94 @@ from ..errors import ProgramError
 from ..native import Method, Role, Struct
 from .combiners import Room
 
-# A lane has an open-addressed table of `slots`, each the place of a key in `keys` or -1. A vertex
-# uses only the first slots, two to four for each of its arcs, so that small ones stay in cache.
-SIZE, MASK = range(2)
+SIZE, BITS = range(2)  # of a lane's `state`: the number of keys, and of the bits in a slot's number
+ROOMY = 512  # up to so many arcs, each gets 8 slots: a collision costs a mispredicted branch
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+Total = tuple[Any, int, int, int]  # the space, the lane, the bits and the places in use
 
 
-def _start(tally: Any, v: int, lane: int, arcs: int) -> Any:
-    slots = 4
-    while slots < 2 * arcs:
-        slots *= 2
-    for slot in range(slots):
-        tally.slots[lane, slot] = -1
-    tally.state[lane, SIZE], tally.state[lane, MASK] = 0, slots - 1
-    return tally.view(tally.space, lane, ())
+def _start(tally: Any, v: int, lane: int, arcs: int) -> Total:
+    bits, wanted = 5, max(2 * arcs, 8 * min(arcs, ROOMY))
+    while 1 << bits < wanted:
+        bits += 1
+    for slot in range(1 << bits):
+        tally.space.slots[lane, slot] = 0
+    return tally.space, lane, bits, 0
 
 
-def _slot(space: Any, lane: int, key: Any) -> int:
+def _slot(space: Any, lane: int, bits: int, key: int) -> Any:
     """The slot that holds the key, or the free one where it belongs."""
-    mask = space.state[lane, MASK]
-    slot: int = (((key ^ (key >> 31)) & 0x7FFFFFFF) * 0x61C88647 >> 24) & mask
-    while space.slots[lane, slot] >= 0 and space.keys[lane, space.slots[lane, slot]] != key:
-        slot = (slot + 1) & mask
+    slot = np.int64(np.uint64(np.int64(key)) * _GOLDEN >> np.uint64(64 - bits))
+    space.keys[lane, 0] = key  # so that a free slot matches too
+    while space.keys[lane, space.slots[lane, slot]] != key:
+        slot = (slot + 1) & ((1 << bits) - 1)
     return slot
 
 
-def _vote(total: Any, vote: tuple[int, float]) -> Any:
-    space, lane, key = total._data, total._at, np.int64(vote[0])
-    slot = _slot(space, lane, key)
-    place = space.slots[lane, slot]
-    if place < 0:
-        place = space.slots[lane, slot] = space.state[lane, SIZE]
-        space.state[lane, SIZE] += 1
-        space.keys[lane, place], space.weights[lane, place] = key, 0.0
-    space.weights[lane, place] += vote[1]
-    return total
+def _count(total: Total, key: int, weight: float) -> Total:
+    """Whether a key is new cannot be predicted, so nothing here branches on it."""
+    space, lane, bits, size = total
+    slot = _slot(space, lane, bits, key)
+    place = np.int64(space.slots[lane, slot])
+    new = np.int64(place == 0)
+    space.weights[lane, size + 1] = 0.0
+    size += new  # type: ignore[assignment]
+    place |= size & -new
+    space.slots[lane, slot], space.keys[lane, place] = place, key
+    space.weights[lane, place] += weight
+    return space, lane, bits, size
 
 
-def _count(total: Any, key: int) -> Any:
-    return _vote(total, (key, 1.0))
+def _collect(total: Total, key: int, weight: float) -> Total:
+    space, lane, bits, size = total
+    space.keys[lane, size + 1], space.weights[lane, size + 1] = key, weight
+    return space, lane, bits, size + 1
 
 
-def _size(total: Any) -> Any:
-    return total._data.state[total._at, SIZE]
+def _finish(total: Total) -> Any:
+    space, lane, bits, size = total
+    space.state[lane, SIZE], space.state[lane, BITS] = size, bits
+    return _VIEW(space, lane, ())
 
 
-def _keys(total: Any) -> Any:
-    return total._data.keys[total._at][: _size(total)]
+def _count_and_finish(collected: Total) -> Any:
+    space, lane, bits, votes = collected
+    total = space, lane, bits, 0
+    for place in range(1, votes + 1):
+        total = _count(total, space.keys[lane, place], space.weights[lane, place])
+    return _finish(total)
 
 
-def _values(total: Any) -> Any:
-    return total._data.weights[total._at][: _size(total)]
+def _size(votes: Any) -> int:
+    return int(votes._data.state[votes._at, SIZE])
 
 
-def _items(total: Any) -> Any:
-    return zip(_keys(total), _values(total))  # noqa: B905 (Numba has no `strict`)
+def _keys(votes: Any) -> Any:
+    return votes._data.keys[votes._at][1 : _size(votes) + 1]
 
 
-def _get(total: Any, key: int, default: float = 0.0) -> Any:
-    space, lane = total._data, total._at
-    place = space.slots[lane, _slot(space, lane, np.int64(key))]
-    return default if place < 0 else space.weights[lane, place]
+def _values(votes: Any) -> Any:
+    return votes._data.weights[votes._at][1 : _size(votes) + 1]
 
 
-def _best(total: Any, default: int = -1) -> int:
+def _items(votes: Any) -> Iterator[tuple[int, float]]:
+    for place in range(1, _size(votes) + 1):
+        yield int(votes._data.keys[votes._at, place]), float(votes._data.weights[votes._at, place])
+
+
+def _get(votes: Any, key: int, default: float = 0.0) -> float:
+    space, lane = votes._data, votes._at
+    place = space.slots[lane, _slot(space, lane, space.state[lane, BITS], key)]
+    return float(space.weights[lane, place]) if place else default
+
+
+def _best(votes: Any, default: int = -1) -> int:
     best, most = default, -np.inf
-    for key, weight in _items(total):
-        if weight > most or (weight == most and key < best):
-            best, most = key, weight
+    for key, weight in _items(votes):
+        better = (weight > most) | ((weight == most) & (key < best))
+        best, most = (key, weight) if better else (best, most)
     return best
-
-
-def _finish(total: Any) -> Any:
-    return total
 
 
 _METHODS = {"keys": _keys, "values": _values, "items": _items, "get": _get, "best": _best}
@@ -103,21 +128,28 @@ class Tally:
 
     def prepare(self, room: Room) -> Struct:
         weighted = isinstance(room.value, tuple)
-        key, *rest = room.value if weighted else (room.value, 1.0)
-        if len(rest) != 1 or np.ndim(key) or np.ndim(rest[0]) or np.asarray(key).dtype.kind == "f":
+        vote = room.value if weighted else (room.value, 1.0)
+        numbers = len(vote) == 2 and not any(isinstance(x, tuple) or np.ndim(x) for x in vote)
+        if not numbers or np.asarray(vote[0]).dtype.kind == "f":
             raise ProgramError("with TALLY, gather must return an integer key, or (key, weight)")
         width = room.most_arcs + 16  # the padding keeps lanes on their own cache lines
-        arrays = {
-            "slots": np.empty((room.lanes, 4 * width), np.int32),
-            "state": np.zeros((room.lanes, 16), np.int64),
-        }
         space = Struct(
+            slots=np.empty((room.lanes, 4 * width + 8 * ROOMY), np.uint32),
             keys=np.empty((room.lanes, width), np.int64),
             weights=np.empty((room.lanes, width)),
-            **arrays,
+            state=np.zeros((room.lanes, 16), np.int64),
         )
-        merge = _vote if weighted else _count
-        return Struct(start=_start, merge=merge, finish=_finish, view=_VIEW, space=space, **arrays)
+        add, finish = (_collect, _count_and_finish) if room.kernel == "block" else (_count, _finish)
+
+        def merge(total: Total, vote: Any) -> Total:
+            return add(total, np.int64(vote[0]), float(vote[1]))
+
+        def merge_key(total: Total, key: int) -> Total:
+            return add(total, np.int64(key), 1.0)
+
+        return Struct(
+            start=_start, merge=merge if weighted else merge_key, finish=finish, space=space
+        )
 
     def __repr__(self) -> str:
         return "gw.TALLY"
