@@ -11,7 +11,7 @@ import psutil
 
 import gasworks as gw
 
-ROWS = np.random.default_rng(7).integers(0, 3000, (30_000, 2))
+ROWS = np.random.default_rng(7).integers(0, 25_000, (30_000, 2))
 
 
 def write_edges(path, rows=ROWS):
