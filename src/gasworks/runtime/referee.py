@@ -55,6 +55,9 @@ class Referee:
         self.doing: Action | None = None
         self.changed = self.updates = self.round = self.pace = self.counted = 0
         self.wants_to_stop = False
+        # Only a program that recomputes its state from its neighbours' gains by running again.
+        recomputes = not (self.spec.messages or hasattr(program, "between_rounds"))
+        self.encores = plan.probe.encores if plan.probe and recomputes else 0
 
     def __call__(self, rank: int, status: Status) -> Orders | None:
         self._count(rank, status)
@@ -146,6 +149,8 @@ class Referee:
             run = self._close_round(orders)
             ended = run.stopping or not (run.awake or run.waking) or not self.program.vertex_count
             settled = ended and not checking
+        if settled and self.encores:
+            self.encores, settled, orders.wake_all = self.encores - 1, False, True
         if settled or self._cut_short() or self._hopeless():
             orders.action, report = Action.STOP, self.report
             report.rounds += self.round

@@ -19,6 +19,7 @@ class Probe:
     straggler: float = 1.0  # one worker takes this many times as long to compute
     spell: float = np.inf  # seconds until that worker is drawn again
     updates: int = 2**62  # the run stops once it has made this many vertex updates
+    encores: int = 0  # times that a settled program is woken again, to take it nearer its limit
 
     def slow_worker(self, seed: int, workers: int, seconds: float = 0.0) -> int:
         return random.Random(f"{seed} {int(seconds / self.spell)}").randrange(workers)
