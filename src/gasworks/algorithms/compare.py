@@ -22,6 +22,7 @@ from .. import datasets, runtime
 from ..errors import InputError, ProgramError
 from ..gas import MODES, VertexProgram
 from ..runtime import Result, Session
+from ..runtime.holding import default_workers
 from ..runtime.session import Reused
 from ..runtime.trace import Probe
 from .comparison import Comparison, Trial, drawing
@@ -80,7 +81,10 @@ def compare(
         datasets.check_output(plot, graph, table=False)
         drawing().format_of(plot)
     inherited = graph.options if isinstance(graph, Session) else runtime.Options(workers=2)
-    workers = options["workers"] = options.get("workers") or inherited.workers
+    if options.get("workers") is None:
+        client = options.get("client")
+        options["workers"] = inherited.workers if client is None else default_workers(client)
+    workers = options["workers"]
     if straggler > 1 and workers == 1:
         raise InputError("--straggler needs 2 workers or more")
     seed = inherited.seed if options.get("seed") is None else options["seed"]

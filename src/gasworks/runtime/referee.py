@@ -95,7 +95,7 @@ class Referee:
             parts = [totals.get(name, identity) for totals in self.totals]
             orders.aggregates[name] = value = np.asarray(functools.reduce(combine.ufunc, parts))
             getattr(program, name).value = value.copy() if value.ndim else value.item()
-            if self.doing:
+            if self.doing and name[0] != "_":
                 self.report.record(name, value)
         if not self.spec.always_awake:
             self.totals = [{} for _ in self.totals]

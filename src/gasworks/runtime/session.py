@@ -19,7 +19,7 @@ from ..gas import Colouring, Spec, VertexProgram
 from ..gas.spec import working_copy
 from ..graph import Graph
 from ..partition import BOTH, FORWARD, Layout, reverse, strategy_for
-from .holding import Holding
+from .holding import Holding, default_workers
 from .initial import initial_state
 from .job import assemble, run_program
 from .options import Options, split
@@ -60,6 +60,8 @@ class Session:
         if isinstance(data, Reused):
             data, reading = data.open(needs, options), {}
         self._borrowed = isinstance(data, Session)
+        if not self._borrowed and "workers" not in engine:
+            engine["workers"] = default_workers(engine.get("client"))
         self.options: Options = replace(data.options if self._borrowed else Options(), **engine)
         with self.working("reading"), phase("read"):
             if self._borrowed:
@@ -72,7 +74,8 @@ class Session:
         self.report.input = self.graph.origin.summary()
 
     def _check_loan(self, lender: Options, reading: dict[str, Any], needs: dict[str, Any]) -> None:
-        for name in (*reading, *["workers"] * (self.options.workers != lender.workers)):
+        fixed = [n for n in ("workers", "client") if getattr(self.options, n) != getattr(lender, n)]
+        for name in (*reading, *fixed):
             raise InputError(f"{name} must be given when the session is opened")
         if needs.get("nonnegative") and not self.holding.reading.nonnegative:
             self.holding.execute(_require_weights)
