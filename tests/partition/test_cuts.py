@@ -142,3 +142,14 @@ def test_the_command(tmp_path):
         refused = command(path, *words)
         assert refused.returncode == 2
         assert "--workers" in refused.stderr
+
+
+def test_the_command_takes_a_function_from_a_file(tmp_path):
+    path, code = tmp_path / "path.tsv", tmp_path / "mine.py"
+    path.write_text("0 1\n1 2\n2 3\n")
+    code.write_text("def odd(source, target, n, parts):\n    return source % 2\n")
+    done = command(path, "--workers", 2, "--partition", f"{code}:odd")
+    assert done.stdout.splitlines()[1].split()[:3] == ["odd", "1.500", "1.333"]
+    refused = command(path, "--workers", 2, "--partition", f"{code}:even")
+    assert refused.returncode == 2
+    assert "has no function even" in refused.stderr

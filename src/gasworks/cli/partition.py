@@ -9,19 +9,19 @@ from ..partition import partition_costs
 from . import terminal
 from .options import ENGINE, FILE, add_input, integer
 from .parsing import add_command, add_options, check, given
+from .partitioner import partitioner
 
-_SHARED = {option.name: option for option in ENGINE}
 OPTIONS = (
     Option("--workers", "N", "the number of parts; no process is started", integer, required=True),
     Option(
         "--partition",
         "NAME",
-        "only this partitioner; repeatable",
-        _SHARED["partition"].type,
+        "only this one, or FILE.py:function; repeatable",
+        partitioner,
         keyword="partitions",
         repeat=True,
     ),
-    _SHARED["threads"],
+    *(option for option in ENGINE if option.name == "threads"),
 )
 
 

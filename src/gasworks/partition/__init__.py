@@ -2,6 +2,7 @@
 
 from .arcs import BACKWARD, BOTH, FORWARD, Arcs, Tiles, reverse
 from .costs import Cost, partition_costs
+from .links import Links
 from .shard import Layout, Shard
 from .store import Store, build_shard
 from .strategies import DEFAULT, STRATEGIES, Strategy, strategy_for
@@ -15,6 +16,7 @@ __all__ = [
     "Arcs",
     "Cost",
     "Layout",
+    "Links",
     "Shard",
     "Store",
     "Strategy",

@@ -17,7 +17,7 @@ from .shuffle import count
 from .strategies import STRATEGIES, strategy_for
 
 SENDS, RECEIVES = 1, 2  # what a vertex does on a worker; a byte holds these bits for four workers
-VALUE_BYTES, TOTAL_BYTES = 4, 4  # what PageRank sends to a mirror, and gets from one
+VALUE_BYTES, TOTAL_BYTES = 4, 8  # what PageRank sends to a mirror, and gets from one
 
 
 class Cost(NamedTuple):

@@ -7,8 +7,8 @@
 | update | master | their new fields, and which of them changed | a mirror is read, or scatters |
 | wake | mirror | these were woken, with these messages | an edge can wake a mirror |
 
-Both sides list the vertices that they share in the same order, so a message names them by place:
-an array of places, or a slice for a whole wave.
+A message names vertices by their place in the `Links`: an array of places, or a slice for a whole
+wave.
 """
 
 from typing import Any
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..gas import Engine
+from ..partition import Links
 
 Places = np.ndarray | slice
 
@@ -25,12 +26,8 @@ class Replicas:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.shard = engine, engine.shard
-        shard = engine.shard
-        self.mirrors = [np.arange(span.start, span.stop, dtype=np.int32) for span in shard.mirrors]
-        self.places = [np.full(shard.masters * bool(len(s)), -1, np.int32) for s in shard.shared]
-        for places, shared in zip(self.places, shard.shared, strict=True):
-            places[shared] = np.arange(len(shared), dtype=np.int32)
-        self._whole: dict[int, list[Any]] = {}
+        self.answering = self.reading = Links(self.shard)  # the mirrors to ask, and to update
+        self._linked = 0, 0  # the kinds of arcs that those were chosen for: gather's, scatter's
         self.review()
 
     def review(self) -> None:
@@ -43,59 +40,76 @@ class Replicas:
         else:
             self.updates = apart and bool(engine.mirrored or scatters)
             self.wakes = not (spec.always_awake or shard.receives_at_home(scatters))
+        if not shard.home_arcs:
+            self._link(engine.gathering.kinds | self._linked[0], scatters | self._linked[1])
 
-    def _route(self, vertices: np.ndarray, wave: int | None = None) -> list[Places | None]:
-        """For each peer, the places of those of these masters that it mirrors."""
-        whole = wave is not None and self.engine.is_whole(vertices, wave)
-        if whole and wave in self._whole:
-            return self._whole[wave]
-        route: list[Any] = []
-        for places in self.places:
-            found = places.take(vertices) if len(places) else places
-            found = found[found >= 0]
-            if whole and len(found) and found[-1] - found[0] == len(found) - 1:
-                route.append(slice(int(found[0]), int(found[-1]) + 1))
-            else:
-                route.append(found if len(found) else None)
-        if whole and wave is not None:
-            self._whole[wave] = route
-        return route
+    def _link(self, gathers: int, scatters: int) -> None:
+        """On a vertex cut most mirrors have edges of one direction only, and need one message."""
+        engine, shard = self.engine, self.shard
+        if (gathers, scatters) == self._linked:
+            return
+
+        def has(kinds: int, by_sender: bool) -> np.ndarray:
+            return shard.counts(shard.arcs(kinds), by_sender) > 0
+
+        def reads(step: Any, role: str) -> bool:
+            return bool(step and step.reads[role].intersection(engine.mirrored))
+
+        # `v` receives the arcs of `gather`, and sends those of `scatter`.
+        read = has(gathers, True) | has(scatters, True)
+        if reads(engine.inward, "v"):
+            read |= has(gathers, False)
+        if reads(engine.outward, "other"):
+            read |= has(scatters, False)
+        self.answering, self.reading = Links(shard, has(gathers, False)), Links(shard, read)
+        if any(self._linked):  # the program has turned to mirrors that were left out of date
+            for name in engine.mirrored:
+                shard.broadcast(engine.state[name])
+            engine.written(np.arange(shard.masters, shard.size, dtype=np.int32))
+        self._linked = gathers, scatters
+
+    def _route(self, links: Links, vertices: np.ndarray, wave: int | None) -> list[Any]:
+        if wave is not None and len(vertices) and self.engine.is_whole(vertices, wave):
+            return links.route_wave(vertices, wave)
+        return links.route(vertices)
 
     def ask(self, vertices: np.ndarray, wave: int) -> list[Any]:
-        return [
-            None if places is None else (wave, places) for places in self._route(vertices, wave)
-        ]
+        route = self._route(self.answering, vertices, wave)
+        return [None if places is None else (wave, places) for places in route]
 
     def answer(self, peer: int, ask: tuple[int, Places]) -> Any:
         wave, places = ask
-        mirrors = self.mirrors[peer][places]
+        mirrors = self.answering.mirrors[peer][places]
         self.engine.gather(mirrors, wave, peer)
         return wave, self.engine.give_up(mirrors)
 
     def take_answer(self, peer: int, ask: tuple[int, Places], answer: Any) -> None:
-        self.engine.absorb(self.shard.shared[peer][ask[1]], answer[1])
+        self.engine.absorb(self.answering.shared[peer][ask[1]], answer[1])
 
     def update(self, ran: np.ndarray, senders: np.ndarray, wave: int | None = None) -> list[Any]:
-        engine = self.engine
-        changed = self._route(senders, wave)
+        engine, links = self.engine, self.reading
+        changed = self._route(links, senders, wave)
         # An `apply` may write and still return False. Only a sender's fields matter to `send`.
         same = engine.spec.messages or len(ran) == len(senders)
         updates: list[Any] = []
-        for peer, places in enumerate(changed if same else self._route(ran, wave)):
+        for peer, places in enumerate(changed if same else self._route(links, ran, wave)):
             if places is None:
                 updates.append(None)
                 continue
-            masters = self.shard.shared[peer][places]
+            masters = links.shared[peer][places]
             columns = [engine.state[name].take(masters, axis=0) for name in engine.mirrored]
             updates.append((places, columns, changed[peer]))
         return updates
 
     def take_update(self, peer: int, update: Any) -> np.ndarray:
         """Return the mirrors that are to scatter."""
-        (places, columns, changed), mirrors = update, self.mirrors[peer]
+        (places, columns, changed), mirrors = update, self.reading.mirrors[peer]
+        rows = written = mirrors[places]
+        if isinstance(places, slice) and rows[-1] - rows[0] == len(rows) - 1:
+            rows = slice(rows[0], rows[-1] + 1)  # a plain copy
         for name, column in zip(self.engine.mirrored, columns, strict=True):
-            self.engine.state[name][self.shard.mirrors[peer]][places] = column
-        self.engine.written(mirrors[places])
+            self.engine.state[name][rows] = column
+        self.engine.written(written)
         return mirrors[:0] if changed is None else mirrors[changed]
 
     def wake(self) -> list[Any]:
