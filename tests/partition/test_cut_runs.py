@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import shortest_path
 
 import gasworks as gw
 from gasworks.partition import STRATEGIES, partition_costs
@@ -34,6 +36,14 @@ def test_pagerank_is_right_and_costs_what_was_expected(session, partition):
     assert result.report.replication == pytest.approx(cost.replication)
     sent = result.report.bytes_sent / result.report.rounds
     assert sent == pytest.approx(cost.bytes_per_round, rel=0.1)
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize("partition", ["grid", "hdrf"])
+def test_a_search_crosses_the_cut(session, partition, mode):
+    matrix = csr_array((np.ones(len(SOURCE)), (SOURCE, TARGET)), shape=(N, N))
+    hops = shortest_path(matrix, unweighted=True, indices=5)
+    assert np.array_equal(gw.bfs(session, start=5, partition=partition, mode=mode)["hops"], hops)
 
 
 class Turning(gw.VertexProgram):
