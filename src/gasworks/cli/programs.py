@@ -3,7 +3,6 @@
 import ast
 import importlib.util
 import sys
-import traceback
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,8 @@ from .. import runtime
 from ..algorithms.command import Option, command
 from ..errors import InputError, at_line
 from ..gas import VertexProgram
-from ..gas.fields import annotation, names_vertices
+from ..gas.blame import blamed
+from ..gas.fields import annotation, names_several, names_vertices
 from ..gas.program import parameters_of
 
 PROGRAM = Option("program", "PROGRAM.py:Class", "the file, and the class in it")
@@ -43,7 +43,12 @@ def load(name: str, settings: list[str]) -> VertexProgram:
         problem = f"has no vertex program {wanted}" if wanted else "needs :Class after it"
         raise InputError(f"{path} {problem}; it defines: {', '.join(programs) or 'none'}")
     program = programs[wanted or next(iter(programs))]
-    return program(**dict(_parameter(program, setting) for setting in settings))
+    parameters = dict(_parameter(program, setting) for setting in settings)
+    try:
+        with blamed({module.__file__}):
+            return program(**parameters)
+    except TypeError as error:  # its own `__init__` takes other arguments
+        raise InputError(f"{error}; give parameters with --set NAME=VALUE") from None
 
 
 def _import(path: str) -> Any:
@@ -54,17 +59,15 @@ def _import(path: str) -> Any:
     loader = SourceFileLoader(name, str(file))
     spec: Any = importlib.util.spec_from_loader(name, loader)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module.__file__ = str(file)
     sys.path.append(str(file.parent))
     # A cached .pyc is trusted if the size and the second match, which a quick edit can defeat.
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
+        with blamed({str(file)}, passing=SyntaxError):
+            exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
     except SyntaxError as error:
         raise at_line(error.filename or path, error.lineno or 1, error.msg) from None
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        line = [frame.lineno for frame in frames if frame.filename == str(file)][-1]
-        raise at_line(str(file), line or 1, f"{type(error).__name__}: {error}") from None
     finally:
         sys.dont_write_bytecode = writes
     return module
@@ -77,8 +80,7 @@ def _parameter(program: type, setting: str) -> tuple[str, Any]:
     owner = parameters_of(program).get(name)
     declared = owner and annotation(owner, name)
     if names_vertices(declared):  # an id stays as it was typed: 007 is not 7
-        several = getattr(declared, "__origin__", None) in (list, tuple)
-        return name, text.split(",") if several else text
+        return name, text.split(",") if names_several(declared) else text
     if declared is str:
         return name, text
     words = {"true": True, "false": False, "none": None}

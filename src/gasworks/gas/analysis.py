@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -10,10 +12,10 @@ import numpy as np
 
 from .. import native
 from ..errors import ProgramError
-from ..native import Checked
 from .binding import Binding
+from .blame import refuse
 from .fields import filled_in
-from .spec import refuse
+from .methods import reachable
 from .tables import leaves, map_leaves
 
 PROBES = 32  # edges on which to try a method, to learn the length of its vectors
@@ -30,33 +32,48 @@ class EdgeStep:
     returns: Any
 
 
+def _is_switch(value: Any) -> bool:
+    return value is None or isinstance(value, str)
+
+
 def facts_of(binding: Binding, step: str, interpreted: bool, *more: Any) -> Any:
     """What the compiler finds in a method; None if only the interpreter can run it."""
-    try:
-        return native.inspect(Checked(binding.spec.steps[step]), *binding.views(step), *more)
-    except ProgramError:
-        if not interpreted:
-            raise
-        return None
+    facts = binding.facts(step, *more)
+    if isinstance(facts, ProgramError) and not interpreted:
+        raise facts
+    return None if isinstance(facts, ProgramError) else facts
 
 
 def edge_step(binding: Binding, step: str, interpreted: bool) -> EdgeStep:
-    roles, function = binding.roles[step], binding.spec.steps[step]
+    spec, roles = binding.spec, binding.roles[step]
     facts = facts_of(binding, step, interpreted)
-    everything = [{*role.attributes, *role.carries} for role in roles.values()]
-    reads = {"other": set[str]()} | dict(
-        zip(roles, facts.reads if facts else everything, strict=True)
-    )
-    if facts and step == "gather" and (facts.optional or facts.returns is None):
-        raise refuse(function, "`gather` must return a value for every edge")
-    if facts and step == "send" and facts.returns is None:
-        raise refuse(function, "`send` never returns a message")
+    everything = {name: {*role.attributes, *role.carries} for name, role in roles.items()}
+    # The compiler leaves out a branch on text or None, which a hook may then choose.
+    switches = {k for k, v in spec.settings.members.items() if spec.hooked and _is_switch(v)}
+    if interpreted:  # where a `print` or a debugger may look at anything
+        reads = everything
+    elif switches & reachable([spec.steps[step]], spec.helpers):
+        reads = {name: names & spec.mentioned for name, names in everything.items()}
+    else:
+        reads = dict(zip(roles, facts.reads, strict=True))
+    reads = {"other": set()} | reads
     weighted = "weight" in reads["edge"] and binding.shard.edges.weight is not None
     numbered = bool(
         reads["edge"] - {"weight"} or roles["edge"].writable or "random" in reads["self"]
     )
     call = binding.on_arc(step, weighted, numbered)
     return EdgeStep(call, reads, weighted, numbered, facts.returns if facts else None)
+
+
+@contextlib.contextmanager
+def _unseen() -> Iterator[None]:
+    """A trial call is not one that someone with `print` or `breakpoint` is looking for."""
+    hook, sys.breakpointhook = sys.breakpointhook, lambda *args, **keywords: None
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        sys.breakpointhook = hook
 
 
 def _probe(binding: Binding, step: EdgeStep) -> Any:
@@ -67,9 +84,8 @@ def _probe(binding: Binding, step: EdgeStep) -> Any:
         ends = int(edges.source[row]), int(edges.target[row])
         for backward in (0, 1):
             arcs = SimpleNamespace(weight=[weight], number=[2 * row + backward])
-            quiet = contextlib.redirect_stdout(io.StringIO())
             # A mistake here will be met again, and reported, if the run ever makes this call.
-            with contextlib.suppress(Exception), np.errstate(all="ignore"), quiet:
+            with contextlib.suppress(Exception), np.errstate(all="ignore"), _unseen():
                 value = step.call(binding.data, 0, ends[1 - backward], ends[backward], arcs, 0)
                 if value is not None:
                     return map_leaves(np.array, value)
@@ -100,6 +116,25 @@ def example_value(binding: Binding, name: str, step: EdgeStep, program: Any) -> 
         return np.zeros(np.shape(shape), np.asarray(kind).dtype)[()]
 
     try:
-        return map_leaves(leaf, typed, shaped)
+        example = map_leaves(leaf, typed, shaped)
     except (TypeError, ValueError):
         raise refuse(function, f"`{name}` must return values shaped like the identity") from None
+    if step.returns is None:
+        step.call = _held_to(example, step.call, function, name)
+    return example
+
+
+def _held_to(example: Any, call: Any, function: Any, name: str) -> Any:
+    """Check each value of a method that only the interpreter can run: its shape was a guess."""
+
+    def shape(value: Any) -> Any:
+        return map_leaves(lambda leaf: native.is_data(leaf) and np.ndim(leaf) + 1, value)
+
+    def held(*args: Any) -> Any:
+        value = call(*args)
+        if shape(value) != shape(example) and (value is not None or name == "gather"):
+            advice = "say what it returns, as in `combine = gw.MIN.like((0.0, 0))`"
+            raise refuse(function, f"`{name}` returned {value!r}, unlike {example}; {advice}")
+        return value
+
+    return held

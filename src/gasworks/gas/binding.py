@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from .. import native
+from ..errors import ProgramError
 from ..native import Checked, Column, Member, Method, Role, Struct
 from ..partition import BACKWARD, FORWARD, Shard
 from . import randomness
-from .spec import SIGNATURES, VERTEX_FACTS, Spec
+from .blame import refuse
+from .program import SIGNATURES, VERTEX_FACTS
+from .spec import Spec
 
 SLOTS = 128  # most tasks in one call; each has its own row in every aggregator
 WRITES_VERTEX = ("init", "apply", "finish")
@@ -37,13 +40,51 @@ def _add(aggregator: Any, value: Any, at: int = 0) -> None:
         raise IndexError("`at` is outside the aggregator's shape")
     row = space.rows[aggregator._at]
     for i in range(len(values)):
+        if space.integers:  # noqa: SIM102 (a constant must stand alone to be pruned)
+            if values[i] % 1:
+                raise TypeError("this aggregator holds integers, not fractions")
         row[first + i] = space.merge(row[first + i], values[i])
+
+
+def _add_outer(aggregator: Any, vector: Any) -> None:
+    space, width = aggregator._data, len(vector)
+    if width != space.width or width * width != space.size:
+        raise ValueError("the vector's outer product does not fit the aggregator's shape")
+    row = space.rows[aggregator._at]
+    for i in range(width):
+        line, factor = row[i * width : (i + 1) * width], np.float64(vector[i])
+        for j in range(width):
+            line[j] = space.merge(line[j], factor * vector[j])
+
+
+_ADDING: dict[str, Any] = {"add": Method(_add), "add_outer": Method(_add_outer)}
 
 
 def _aggregator_space(merge: Any, identity: np.ndarray) -> Struct:
     rows = np.full((SLOTS, identity.size + 8), identity.flat[0])  # padded to a cache line
     width = identity.shape[-1] if identity.ndim else 1
-    return Struct(value=identity[()], rows=rows, size=identity.size, width=width, merge=merge)
+    return Struct(
+        value=identity[()],
+        rows=rows,
+        size=identity.size,
+        width=width,
+        merge=merge,
+        integers=native.constant(identity.dtype.kind != "f"),
+    )
+
+
+def _wrong_result(step: str, facts: Any) -> str | None:
+    nothing, number = facts.returns is None, isinstance(facts.returns, np.generic)
+    if step == "gather":
+        return "must return a value for every edge" if nothing or facts.optional else None
+    if step == "send":
+        return "never returns a message" if nothing else None
+    if step == "priority":
+        return None if number and not facts.optional else "must always return a number"
+    if step == "wave":
+        whole = number and facts.returns.dtype.kind != "f"
+        return None if whole and not facts.optional else "must always return an integer"
+    return None if nothing or number else "must return True, False or nothing"
 
 
 class Binding:
@@ -108,9 +149,9 @@ class Binding:
         for name in self.aggregators:
             attributes[name] = Role(
                 f"self.{name}",
-                {"value": Member("value")} | ({"add": Method(_add)} if adds else {}),
+                {"value": Member("value")} | (_ADDING if adds else {}),
                 rule="use `add`",
-                hints={"add": "only `init` and `apply` can add to an aggregator"},
+                hints=dict.fromkeys(_ADDING, "only `init` and `apply` can add to an aggregator"),
                 within=f"a_{name}",
             )
         rule = "parameters change only in `between_rounds`; to count or sum, use a gw.Aggregator"
@@ -131,10 +172,12 @@ class Binding:
             writable=frozenset(self.state if writes else ()),
             rule="it is built in" if writes else _RULE,
             hints={
+                **dict.fromkeys(VERTEX_FACTS, "that is worked out only if a method mentions it"),
                 "stay_awake": "only `init` and `apply` can call `v.stay_awake()`",
                 "id": f"a program sees `{name}.index`; declare a field as gw.Vertex to get ids out",
             },
             similar=VERTEX_FACTS,
+            remedy="; declare other fields in `class State`",
             scope=self._scope + step,
         )
 
@@ -144,6 +187,7 @@ class Binding:
             {name: Column(f"e_{name}") for name in self.edge_columns},
             writable=frozenset(self.edge_state if step == "scatter" else ()),
             carries=("weight", "outgoing"),
+            remedy="; read more columns with --column (columns=[...]), or declare a `class Edge`",
             rule="declare a field for it in `class Edge`" if step == "scatter" else _RULE,
             scope=self._scope + step,
         )
@@ -161,8 +205,21 @@ class Binding:
         carried = {"edge": (1.0, True)}
         return [role(self.data, 0, carried.get(k, ())) for k, role in self.roles[step].items()]
 
+    def facts(self, step: str, *more: Any) -> Any:
+        """What the compiler finds in a method, or its `ProgramError` if it cannot be compiled."""
+        function = self.spec.steps[step]
+        try:
+            facts = native.inspect(Checked(function), *self.views(step), *more)
+        except ProgramError as error:
+            return error
+        if problem := _wrong_result(step, facts):
+            raise refuse(function, f"`{step}` {problem}")
+        return facts
+
     def on_vertex(self, step: str) -> Callable[..., Any]:
         """The method as `function(data, slot, v, total)`; only `apply` is given the total."""
+        if step != "apply":
+            self.facts(step)
         method, (program, vertex) = Checked(self.spec.steps[step]), self.roles[step].values()
         draws, number = "random" in self.spec.mentioned, list(SIGNATURES).index(step)
         takes_total = step == "apply"

@@ -11,12 +11,14 @@ Most combiners *fold*: their total is shaped like their values, so it can be kep
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import ProgramError
-from ..native import Checked, Struct
+from ..native import Checked, Struct, is_data
+from .blame import refuse
 from .fields import filled_in
 from .tables import access_to, leaves, map_leaves, table_of
 
@@ -37,9 +39,35 @@ def _start(combiner: Any, v: int, lane: int, arcs: int) -> Any:
     return combiner.load(combiner.totals, v)
 
 
-def _folding(identity: Any, merge: Any, replicas: int) -> Struct:
-    tables = {"identity": table_of(identity, 1), "totals": table_of(identity, replicas)}
-    return Struct(start=_start, merge=merge, **tables, **access_to(identity)._asdict())
+def _mistake(room: Room, problem: str) -> ProgramError:
+    """An error that points at the method whose values are combined."""
+    methods = vars(room.program)
+    return refuse(methods.get("gather") or methods.get("send") or methods["apply"], problem)
+
+
+def _misfit(room: Room) -> str:
+    problem = (
+        "the values to combine must stay alike: vectors of one length, and no fraction where"
+        " there were integers at first (write 0.0 for 0, or declare the parameter as float)"
+    )
+    return str(_mistake(room, problem))
+
+
+def _folding(identity: Any, merge: Any, room: Room) -> Struct:
+    tables = {"identity": table_of(identity, 1), "totals": table_of(identity, room.replicas)}
+    access = access_to(identity, _misfit(room))
+    return Struct(start=_start, merge=merge, **tables, **access._asdict())
+
+
+def _widened(leaf: Any, other: Any) -> np.ndarray:
+    """The leaf, in a type that can hold the other too. Lone numbers are 64 bits wide."""
+    if isinstance(other, tuple) or np.shape(leaf) != np.shape(other):
+        raise ValueError
+    plain = type(leaf) in (bool, int, float)
+    dtype = np.result_type(leaf if plain else np.asarray(leaf), other)
+    if np.ndim(leaf) == 0 and dtype.kind != "b" and dtype.itemsize < 8:
+        dtype = np.dtype(float if dtype.kind == "f" else int)
+    return np.array(leaf, dtype)
 
 
 @dataclass(frozen=True)
@@ -56,17 +84,36 @@ class Combiner:
     whole = False
     idempotent = False
 
+    def __post_init__(self) -> None:
+        if not callable(self.function) or self.identity is None:
+            raise ProgramError("write gw.Combiner(function, identity); f(identity, x) must be x")
+
     @property
     def example(self) -> Any:
         return self.identity
 
     def prepare(self, room: Room) -> Struct:
-        def widen(leaf: Any, given: Any) -> Any:
-            plain = type(leaf) in (bool, int, float)
-            return np.asarray(leaf, np.result_type(leaf if plain else leaf.dtype, given))
+        identity = map_leaves(_widened, filled_in(self.identity, room.program), room.value)
+        try:
+            with np.errstate(all="ignore"):
+                trial = [map_leaves(lambda leaf: leaf.copy()[()], identity) for _ in range(2)]
+                merged = self.function(*trial)
+        except Exception:  # if it fails on real values too, that will be reported with its line
+            merged = identity
+        try:
+            identity = map_leaves(_widened, identity, merged)
+            if not all(map(is_data, leaves(merged))):
+                raise TypeError
+        except (TypeError, ValueError):
+            problem = "a combiner's function must return a value shaped like its identity"
+            own = isinstance(self.function, FunctionType)
+            raise refuse(self.function, problem) if own else _mistake(room, problem) from None
+        return _folding(identity, Checked(_as_function(self.function)), room)
 
-        identity = map_leaves(widen, filled_in(self.identity, room.program), room.value)
-        return _folding(identity, Checked(self.function), room.replicas)
+
+def _as_function(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Also for the likes of `max` and `np.minimum`."""
+    return function if isinstance(function, FunctionType) else lambda a, b: function(a, b)
 
 
 def _add(total: Any, value: Any) -> Any:
@@ -81,12 +128,12 @@ def _greatest(total: Any, value: Any) -> Any:
     return value if value > total else total
 
 
-def _elementwise(merge: Callable[[Any, Any], Any], example: Any) -> Callable[[Any, Any], Any]:
+def _elementwise(merge: Callable[[Any, Any], Any], example: Any, misfit: str) -> Any:
     """`merge` on each number in values shaped like the example. Vectors merge in place."""
 
     def merge_vectors(total: np.ndarray, value: np.ndarray) -> np.ndarray:
         if len(value) != len(total):
-            raise ProgramError("the vectors to combine have different lengths")
+            raise ProgramError(misfit)
         for i in range(len(total)):
             total[i] = merge(total[i], value[i])
         return total
@@ -95,7 +142,7 @@ def _elementwise(merge: Callable[[Any, Any], Any], example: Any) -> Callable[[An
         return merge_vectors if np.ndim(example) else merge
     if not example:
         return lambda total, value: ()
-    before, last = _elementwise(merge, example[:-1]), _elementwise(merge, example[-1])
+    before, last = (_elementwise(merge, part, misfit) for part in (example[:-1], example[-1]))
     at = len(example) - 1
     return lambda total, value: before(total, value) + (last(total[at], value[at]),)  # noqa: RUF005
 
@@ -135,10 +182,10 @@ class Arithmetic:
     def prepare(self, room: Room) -> Struct:
         identity = map_leaves(self.identity, room.value)
         if self.name == "SUM" or not isinstance(identity, tuple):
-            return _folding(identity, _elementwise(self.merge, identity), room.replicas)
+            return _folding(identity, _elementwise(self.merge, identity, _misfit(room)), room)
         if any(leaf.ndim for leaf in leaves(identity)):
-            raise ProgramError(f"{self.name} cannot compare tuples that hold vectors")
-        return _folding(identity, self.merge, room.replicas)
+            raise _mistake(room, f"{self.name} cannot compare tuples that hold vectors")
+        return _folding(identity, self.merge, room)
 
     def __repr__(self) -> str:
         return f"gw.{self.name}"

@@ -1,15 +1,18 @@
 """Declarations (`class State`, `class Edge`, parameters) as columns and typed values."""
 
+import builtins
 import inspect
 import numbers
 import sys
 import typing
 from dataclasses import dataclass
+from types import UnionType
 from typing import Any, NewType
 
 import numpy as np
 
 from ..errors import InputError, ProgramError
+from .blame import declaring
 
 Vertex = NewType("Vertex", int)
 """A vertex: an id outside a program and an index inside it, where -1 stands for none."""
@@ -50,22 +53,33 @@ def annotation(owner: type, name: str) -> Any:
     declared = inspect.get_annotations(owner).get(name)
     if not isinstance(declared, str):
         return declared
-    usual = {"np": np, "gw": sys.modules["gasworks"]}  # they may have been imported in a function
+    # The names may have been imported in a function, or in a module that is not registered.
+    scope = vars(np).copy() | vars(builtins) | vars(typing)
+    scope |= dict.fromkeys(("gw", "gasworks"), sys.modules["gasworks"])
+    scope |= {"np": np, "numpy": np, "Vertex": Vertex}
+    scope |= getattr(sys.modules.get(owner.__module__), "__dict__", {})
     try:
-        return eval(declared, usual | getattr(sys.modules.get(owner.__module__), "__dict__", {}))
-    except NameError:
-        return None
+        return eval(declared, scope)
+    except (AttributeError, NameError, SyntaxError, TypeError):
+        return Vertex if declared.endswith(".Vertex") else None
 
 
 def names_vertices(declared: Any) -> bool:
-    return declared is Vertex or Vertex in typing.get_args(declared)
+    return declared is Vertex or any(map(names_vertices, typing.get_args(declared)))
+
+
+def names_several(declared: Any) -> bool:
+    """Whether this is a collection of vertices, such as `list[gw.Vertex]`."""
+    if typing.get_origin(declared) in (typing.Union, UnionType):
+        return any(map(names_several, typing.get_args(declared)))
+    return declared is not Vertex and names_vertices(declared)
 
 
 def typed(name: str, declared: Any, value: Any) -> Any:
     """A parameter's value as its declared type, so that `damping=1` compiles as `1.0` does."""
     if declared in (float, int, bool) and value is not None:
         number = isinstance(value, numbers.Real | np.bool_)
-        if not number or (declared is not float and value != np.floor(value)):
+        if not number or (declared is not float and value % 1 != 0):
             raise InputError(f"the parameter {name} must be {declared.__name__}, not {value!r}")
         return declared(value)
     return value
@@ -85,28 +99,40 @@ class Field:
         return column
 
 
-def fields_of(declaration: type | None, program: Any) -> dict[str, Field]:
-    """The fields of a `class State` or `class Edge`."""
-    fields = {}
+def fields_of(program: Any, which: str) -> dict[str, Field]:
+    """The fields of a program's `class State` or `class Edge`."""
+    fields: dict[str, Field] = {}
+    declaration = getattr(program, which, None)
     for owner in reversed(declaration.__mro__[:-1] if declaration else ()):
         assigned = [name for name in vars(owner) if not name.startswith("__")]
-        for name in (*inspect.get_annotations(owner), *assigned):
-            default = filled_in(getattr(declaration, name, None), program)
-            fields[name] = _field(f"{owner.__qualname__}.{name}", annotation(owner, name), default)
+        for name in dict.fromkeys((*inspect.get_annotations(owner), *assigned)):
+            declared = annotation(owner, name)
+            with declaring(program, which, name):
+                default = filled_in(vars(owner).get(name), program)
+                if declared is None and name in fields:  # only the default is new
+                    declared = Vertex if fields[name].is_vertex else fields[name].default.dtype.type
+                fields[name] = _field(f"the field `{name}`", declared, default)
     return fields
 
 
+def _is_ragged(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(map(np.ndim, value))
+
+
 def _field(name: str, declared: Any, default: Any) -> Field:
+    if names_vertices(declared) and not names_several(declared):
+        declared = Vertex
     dtype = _DTYPES.get(declared)
     if isinstance(declared, type) and issubclass(declared, np.generic):
         dtype = declared
     if default is None and dtype:
         default = -1 if declared is Vertex else 0
-    given = np.asarray(default)
+    given = np.asarray(default, object if _is_ragged(default) else None)
     if (
         given.dtype.kind not in "biuf"
         or given.ndim > 1
         or given.size == 0
+        or (declared is Vertex and given.ndim > 0)
         or np.dtype(dtype or given.dtype).char not in "?bBhHiIlLqQfd"
     ):
         raise ProgramError(

@@ -10,6 +10,17 @@ from ..errors import InputError
 from .combiners import SUM
 
 MODES = ("sync", "waves", "ssp", "async")
+SIGNATURES = {
+    "init": "self, v",
+    "gather": "self, v, edge, other",
+    "apply": "self, v, total",
+    "scatter": "self, v, edge, other",
+    "send": "self, v, edge",
+    "priority": "self, v",
+    "wave": "self, v",
+    "finish": "self, v",
+}
+VERTEX_FACTS = ("index", "degree", "in_degree", "out_degree", "in_weight", "out_weight")
 
 
 class Direction(enum.IntEnum):
@@ -30,7 +41,8 @@ class Aggregator:
 
     `init` and `apply` call `self.name.add(x)`. `self.name.value` is the total of the round before,
     in every method, and of the round just ended in `between_rounds`. With a `shape`, whose lengths
-    may name parameters, it is an array: `add(x, at=i)` adds to its element or its row `i`.
+    may name parameters, it is an array: `add(x, at=i)` adds to its element or its row `i`, and
+    `add_outer(x)` adds the outer product of a vector with itself to a square one.
     """
 
     combine: Any = SUM
@@ -39,7 +51,10 @@ class Aggregator:
     value: Any = None
 
     def add(self, value: Any, at: int = 0) -> None:
-        raise InputError("only `init` and `apply` can add to an aggregator")
+        raise TypeError("only `init` and `apply` can add to an aggregator")
+
+    def add_outer(self, vector: Any) -> None:
+        self.add(vector)
 
 
 @dataclass
@@ -121,11 +136,11 @@ class VertexProgram:
 
     def random(self) -> float:
         """A number from 0 up to 1 that depends only on the seed, round, vertex, edge and call."""
-        raise InputError("`self.random()` belongs to a vertex; in a hook, use NumPy's generators")
+        raise TypeError("`self.random()` belongs to a vertex; in a hook, use NumPy's generators")
 
     def hash(self, value: int, salt: int = 0) -> int:
         """63 random bits that depend only on the seed and the two integers."""
-        raise InputError("`self.hash()` works in the methods that run on vertices")
+        raise TypeError("`self.hash()` works in the methods that run on vertices")
 
     def __repr__(self) -> str:
         shown = (f"{name}={getattr(self, name, ...)!r}" for name in parameters_of(type(self)))

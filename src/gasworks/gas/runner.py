@@ -1,16 +1,15 @@
 """Running a loop as machine code or in the interpreter, with the same errors from both."""
 
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .. import native
-from ..errors import GasworksError, at_line
+from ..errors import ProgramError
 from .binding import SLOTS
+from .blame import blamed as blamed
 
 TASK_VERTICES = 64
 _kernel = cache(native.kernel)
@@ -19,19 +18,6 @@ _kernel = cache(native.kernel)
 def tasks_for(count: int) -> int:
     """Tasks for so many vertices. Threads must play no part, or sums would depend on them."""
     return min(SLOTS, -(-count // TASK_VERTICES))
-
-
-@contextmanager
-def blamed(files: set[str]) -> Iterator[None]:
-    """Turn an exception from the user's code in these files into one that names its line."""
-    try:
-        yield
-    except Exception as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
-        if not frames or isinstance(error, GasworksError) or type(error).__name__ == "BdbQuit":
-            raise
-        problem = f"{type(error).__name__}: {error}".rstrip(": ")
-        raise at_line(frames[-1].filename, frames[-1].lineno or 0, problem) from error
 
 
 class Compiled:
@@ -47,7 +33,7 @@ class Interpreted(Compiled):
         self.files = files  # where the program's code is
 
     def call(self, loop: Callable[..., Any], *args: Any) -> int:
-        with blamed(self.files), np.errstate(all="ignore"):
+        with blamed(self.files, ProgramError), np.errstate(all="ignore"):
             return int(loop(*args) or 0)
 
     def across(self, loop: Callable[..., Any], tasks: int, *args: Any) -> int:

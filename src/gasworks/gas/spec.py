@@ -1,6 +1,7 @@
 """A program, checked and taken apart: all that a worker needs to know of it."""
 
 import copy
+import dataclasses
 import enum
 import inspect
 from collections.abc import Callable
@@ -11,28 +12,15 @@ from typing import Any
 import numpy as np
 
 from .. import native
-from ..errors import InputError, ProgramError, at_line
+from ..errors import InputError, ProgramError
 from ..partition import reverse
+from .blame import declaring, refuse_declaration
+from .blame import refuse as refuse
 from .combiners import Arithmetic
-from .fields import Field, annotation, fields_of, length_of, names_vertices, typed
-from .program import MODES, NONE, Aggregator, Direction, VertexProgram, parameters_of
-
-SIGNATURES = {
-    "init": "self, v",
-    "gather": "self, v, edge, other",
-    "apply": "self, v, total",
-    "scatter": "self, v, edge, other",
-    "send": "self, v, edge",
-    "priority": "self, v",
-    "wave": "self, v",
-    "finish": "self, v",
-}
-VERTEX_FACTS = ("index", "degree", "in_degree", "out_degree", "in_weight", "out_weight")
-
-
-def refuse(function: Callable[..., Any], problem: str) -> ProgramError:
-    """An error that points at a method's first line."""
-    return at_line(function.__code__.co_filename, function.__code__.co_firstlineno, problem)
+from .fields import Field, annotation, fields_of, length_of, names_several, names_vertices, typed
+from .methods import detached, reachable
+from .mistakes import check_names, check_together
+from .program import NONE, SIGNATURES, Aggregator, Direction, VertexProgram, parameters_of
 
 
 def working_copy(program: Any, locate: Callable[[list[Any]], np.ndarray], n: int) -> VertexProgram:
@@ -41,23 +29,36 @@ def working_copy(program: Any, locate: Callable[[list[Any]], np.ndarray], n: int
         program = program()
     if not isinstance(program, VertexProgram):
         raise InputError(f"expected a gw.VertexProgram, not {type(program).__name__}")
-    program = copy.copy(program)
+    program, kind = copy.copy(program), type(program)
+    if dataclasses.is_dataclass(kind) and vars(kind).get("__setattr__"):  # frozen
+        thawed = {"__setattr__": object.__setattr__, "__module__": kind.__module__}
+        object.__setattr__(program, "__class__", type(kind.__name__, (kind,), thawed))
     program.vertex_count = n
     for name, value in inspect.getmembers_static(program):
-        if isinstance(value, Aggregator | np.ndarray):
+        # Or a hook that changes these would change them for every later run.
+        changeable = isinstance(value, Aggregator | np.ndarray | list | dict | set)
+        if not name.startswith("__") and (changeable or _is_record(value)):
             setattr(program, name, copy.copy(value))
-    for name, owner in parameters_of(type(program)).items():
+    for name, owner in parameters_of(kind).items():
         if not hasattr(program, name):
-            raise InputError(f"{type(program).__name__} needs a value for its parameter {name}")
+            raise InputError(
+                f"{kind.__name__} needs a value for its parameter {name}:"
+                f" {kind.__name__}({name}=...), or --set {name}=..."
+            )
         declared, value = annotation(owner, name), getattr(program, name)
-        if names_vertices(declared):
-            several = getattr(declared, "__origin__", None) in (list, tuple)
-            if several:
-                value = locate(list(value))
-            else:
-                value = -1 if value is None else int(locate([value])[0])
+        if names_several(declared):
+            one = isinstance(value, str) or not hasattr(value, "__iter__")
+            value = locate([] if value is None else [value] if one else list(value))
+        elif names_vertices(declared):
+            value = -1 if value is None else int(locate([value])[0])
         setattr(program, name, typed(name, declared, value))
     return program
+
+
+def _is_record(value: Any) -> bool:
+    """Whether this is an instance of one of the user's dataclasses."""
+    ours = isinstance(value, type) or type(value).__module__.startswith("gasworks.")
+    return dataclasses.is_dataclass(value) and not ours
 
 
 @dataclass
@@ -79,9 +80,10 @@ class Spec:
     aggregators: dict[str, tuple[Arithmetic, np.ndarray]]  # each with its identity
     mentioned: set[str]  # every name in the steps, and in all that they can call
     others: list[str]  # attributes that no step mentions
-    numbers: dict[str, Any]  # the attributes that are plain numbers, which may give lengths
+    numbers: dict[str, Any]  # for combiners: plain numbers, which may give lengths, and the steps
     combine: Any
     always_awake: bool
+    hooked: bool  # whether the settings can change
     settings: Settings
 
     @property
@@ -94,63 +96,65 @@ class Spec:
         on_edges = [
             self.steps[step] for step in ("gather", "scatter", "send") if step in self.steps
         ]
-        return bool(self.edge_state) or "random" in _reachable(on_edges, self.helpers)
+        members = {k: getattr(v, "function", None) for k, v in self.settings.members.items()}
+        callable_ = members | self.helpers
+        return bool(self.edge_state) or "random" in reachable(on_edges, callable_)
 
     def settings_of(self, program: VertexProgram) -> Settings:
-        return _settings(program, list(self.settings.members))
+        settings = _settings(program, list(self.settings.members))
+        for name, value in settings.members.items():
+            if type(value) is int and type(self.settings.members[name]) is float:
+                settings.members[name] = float(value)  # or it would be compiled again
+        return settings
 
     @classmethod
     def of(cls, program: VertexProgram) -> "Spec":
-        name = type(program).__name__
-        attributes = {
-            key: value
-            for key, value in inspect.getmembers_static(program)
-            if not key.startswith("__") and key not in ("round", "State", "Edge", "between_rounds")
-        }
-        steps = {k: v for k, v in attributes.items() if k in SIGNATURES and inspect.isfunction(v)}
+        kind = type(program)
+        attributes = {k: v for k, v in inspect.getmembers_static(program) if k[:2] != "__"}
+        check_names(program, attributes)
+        for key in ("round", "State", "Edge", "between_rounds"):
+            attributes.pop(key, None)
         methods = {
-            key: value
+            key: detached(value, kind)
             for key, value in attributes.items()
-            if isinstance(value, FunctionType | property) and key not in vars(program)
+            if isinstance(value, FunctionType | property | classmethod) and key not in vars(program)
         }
-        mentioned = _reachable(list(steps.values()), methods)
+        attributes |= methods
+        steps = {k: v for k, v in attributes.items() if k in SIGNATURES and inspect.isfunction(v)}
+        mentioned = reachable(list(steps.values()), attributes)
         aggregators = {k: v for k, v in attributes.items() if isinstance(v, Aggregator)}
         values = [key for key in attributes if key not in methods and key not in aggregators]
         spec = cls(
-            name=name,
+            name=kind.__name__,
             steps=steps,
             helpers={
                 k: v
                 for k, v in methods.items()
                 if k in mentioned and v is not vars(VertexProgram).get(k)
             },
-            state=fields_of(getattr(program, "State", None), program),
-            edge_state=fields_of(getattr(program, "Edge", None), program),
-            aggregators={key: _aggregator(value, program) for key, value in aggregators.items()},
+            state=fields_of(program, "State"),
+            edge_state=fields_of(program, "Edge"),
+            aggregators={key: _aggregator(program, key) for key in aggregators},
             mentioned=mentioned,
             others=[key for key in values if key not in mentioned],
-            numbers={k: v for k, v in attributes.items() if isinstance(v, int | float | np.number)},
+            numbers={k: v for k, v in attributes.items() if isinstance(v, int | float | np.number)}
+            | steps,
             combine=program.combine,
             always_awake=bool(program.always_awake),
+            hooked=hasattr(program, "between_rounds"),
             settings=_settings(program, [key for key in values if key in mentioned]),
         )
-        _check(spec, program)
+        check_together(spec, program)
         return spec
 
 
-def _reachable(functions: list[Any], methods: dict[str, Any]) -> set[str]:
-    names: set[str] = set()
-    while new := native.mentioned(*functions) - names:
-        names |= new
-        functions = [getattr(methods[n], "fget", methods[n]) for n in new if n in methods]
-    return names
-
-
-def _aggregator(aggregator: Aggregator, program: Any) -> tuple[Arithmetic, np.ndarray]:
-    if not isinstance(aggregator.combine, Arithmetic):
-        raise ProgramError("an aggregator combines with gw.SUM, gw.MIN or gw.MAX")
-    lengths = aggregator.shape if isinstance(aggregator.shape, tuple) else (aggregator.shape,)
-    example = np.zeros([length_of(length, program) for length in lengths], aggregator.dtype)
+def _aggregator(program: Any, name: str) -> tuple[Arithmetic, np.ndarray]:
+    aggregator = getattr(program, name)
+    with declaring(program, name):
+        if not isinstance(aggregator.combine, Arithmetic):
+            raise ProgramError("an aggregator combines with gw.SUM, gw.MIN or gw.MAX")
+        lengths = aggregator.shape if isinstance(aggregator.shape, tuple) else (aggregator.shape,)
+        example = np.zeros([length_of(length, program) for length in lengths], aggregator.dtype)
     return aggregator.combine, aggregator.combine.identity(example)
 
 
@@ -160,10 +164,14 @@ def _as_member(value: Any) -> Any:
         return int(value)
     if isinstance(value, FunctionType):
         return native.Checked(value)
-    if isinstance(value, np.ndarray | list):
+    if _is_record(value):
+        return copy.deepcopy(value)
+    listed = isinstance(value, list | set | frozenset | range)
+    if listed or (hasattr(value, "__array__") and not isinstance(value, type)):
         try:
-            array = np.array(value, order="C")
-        except ValueError:  # ragged
+            items = sorted(value) if isinstance(value, set | frozenset) else value
+            array = np.array(items, order="C")
+        except (TypeError, ValueError):  # unlike, or ragged
             return value
         if native.is_data(array):
             return array if array.ndim else array[()]
@@ -172,40 +180,13 @@ def _as_member(value: Any) -> Any:
 
 def _settings(program: VertexProgram, names: list[str]) -> Settings:
     gather, scatter = program.gather_edges, program.scatter_edges
-    if not isinstance(gather, Direction) or not isinstance(scatter, Direction | None):
-        raise ProgramError("gather_edges and scatter_edges take gw.IN, gw.OUT, gw.ALL or gw.NONE")
+    for name, value in ("gather_edges", gather), ("scatter_edges", scatter or NONE):
+        if not isinstance(value, Direction):
+            problem = f"`{name}` must be gw.IN, gw.OUT, gw.ALL or gw.NONE"
+            raise refuse_declaration(type(program), problem, name)
     # Gathering over in-edges and scattering over out-edges both use the forward arcs.
     return Settings(
         members={name: _as_member(getattr(program, name)) for name in names},
         gather=int(gather if hasattr(program, "gather") else NONE),
         scatter=int(gather) if scatter is None else reverse(int(scatter)),
     )
-
-
-def _check(spec: Spec, program: VertexProgram) -> None:
-    steps = spec.steps
-    for step, function in steps.items():
-        try:
-            inspect.signature(function).bind(*SIGNATURES[step].split())
-        except TypeError:
-            raise refuse(function, f"this must be `def {step}({SIGNATURES[step]})`") from None
-    if "apply" not in steps:
-        raise ProgramError(f"{spec.name} needs a method `apply(self, v, total)`")
-    if not hasattr(spec.combine, "prepare"):
-        raise ProgramError(
-            f"{spec.name}.combine must be gw.SUM, gw.MIN, gw.MAX, gw.TALLY, gw.LEAST_SQUARES or"
-            " gw.Combiner(function, identity)"
-        )
-    if spec.messages and ("gather" in steps or "scatter" in steps):
-        raise refuse(steps["send"], "`send` takes the place of `gather` and `scatter`, not both")
-    if spec.combine.whole and "gather" not in steps:
-        raise ProgramError(f"{spec.combine} needs all of a vertex's edges at once: use `gather`")
-    if spec.always_awake and "priority" in steps:
-        raise refuse(steps["priority"], "with always_awake, nobody can wait for their turn")
-    if program.exclusive and "wave" in steps:
-        raise refuse(steps["wave"], "an exclusive program's waves are its colours")
-    if not program.modes or not set(program.modes) <= set(MODES):
-        raise ProgramError(f"{spec.name}.modes must be a tuple of some of {', '.join(MODES)}")
-    taken = set(spec.state) & {*VERTEX_FACTS, "id", "stay_awake"}
-    for name in taken | set(spec.edge_state) & {"weight", "outgoing"}:
-        raise ProgramError(f"{spec.name} cannot have a field named {name}: that name is built in")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import native
+from ..errors import ProgramError
 
 Table = tuple[np.ndarray, ...]
 
@@ -38,28 +38,39 @@ class Access(NamedTuple):
     store: Callable[..., None]
 
 
-def access_to(value: Any, columns: Iterator[int] | None = None) -> Access:
-    """How to load and store values shaped like this one."""
+def access_to(value: Any, misfit: str, columns: Iterator[int] | None = None) -> Access:
+    """How to load and store values shaped like this one. `misfit` is the error for any other."""
     columns = columns or iter(range(len(leaves(value))))
     if not isinstance(value, tuple):
-        return _leaf(next(columns), np.ndim(value) > 0)
+        return _leaf(next(columns), np.asarray(value), misfit)
     whole = Access(_load_nothing, _store_nothing)
     for position, item in enumerate(value):
-        whole = _extended(whole, access_to(item, columns), position)
+        whole = _extended(whole, access_to(item, misfit, columns), position)
     return whole
 
 
-def _leaf(column: int, is_vector: bool) -> Access:
+def _leaf(column: int, example: np.ndarray, misfit: str) -> Access:
     def load(table: Table, row: int) -> Any:
         return table[column][row]
 
     def store(table: Table, row: int, value: Any) -> None:
-        if is_vector:
-            native.assign(table[column][row], value)
-        else:
-            table[column][row] = value
+        table[column][row] = value
 
-    return Access(load, store)
+    def store_integer(table: Table, row: int, value: Any) -> None:
+        if value % 1:  # for an integer, this is compiled away
+            raise ProgramError(misfit)
+        table[column][row] = value
+
+    def store_vector(table: Table, row: int, value: Any) -> None:
+        cells = table[column][row]
+        if len(value) != len(cells):
+            raise ProgramError(misfit)
+        for i in range(len(cells)):
+            cells[i] = value[i]
+
+    if example.ndim:
+        return Access(load, store_vector)
+    return Access(load, store_integer if example.dtype.kind == "i" else store)
 
 
 def _load_nothing(table: Table, row: int) -> tuple[()]:

@@ -14,7 +14,7 @@ from .primitives import (
     present,
 )
 from .structs import Checked, Struct, constant, fast, is_data
-from .views import Column, Member, Method, Role, View
+from .views import Column, Member, Method, Parents, Role, View
 
 __all__ = [
     "Checked",
@@ -22,6 +22,7 @@ __all__ = [
     "Kernel",
     "Member",
     "Method",
+    "Parents",
     "Role",
     "Struct",
     "View",

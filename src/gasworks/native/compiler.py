@@ -1,7 +1,10 @@
 """A function and the kinds of its arguments, to an object file that loads without Numba."""
 
+import gc
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -12,13 +15,27 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.np.numpy_support import as_dtype
 
+from .explain import cannot_compile
 from .extension import ViewType, type_of, unpack
 from .intrinsics import ENTRY, WORD
 from .linker import HEADER, Code, host
-from .pipeline import FIRST_SITE, SITES, compiled
+from .pipeline import FIRST_SITE, PRINTS, SITES, compiled
 from .structs import Kind
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes a great many small objects, and looking for cycles in them is slow."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collection()
 def _lowered(function: Any, arguments: list[Any]) -> Any:
     dispatcher = compiled(function)
     with warnings.catch_warnings():
@@ -80,6 +97,9 @@ def build(function: Any, kinds: tuple[Kind, ...], shared: bool) -> Code:
     module = llvm.parse_assembly(str(_entry(lowered, kinds, shared)))
     # Inlined, Numba's reference counting folds away for arrays that it does not own: all of ours.
     body = str(lowered.library._final_module)
+    if prints := re.search(re.escape(PRINTS) + r"(\d+)", body):
+        reason = "`print` and `breakpoint` need the interpreter"
+        raise cannot_compile(*list(SITES)[int(prints[1])], reason)
     body = re.sub(r"(?m)^(attributes #.*) noinline", r"\1 inlinehint", body)
     module.link_in(llvm.parse_assembly(body))
     for symbol in (*module.functions, *module.global_variables):

@@ -21,12 +21,13 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from .explain import MARK
+from .fingerprint import fingerprint
+from .guards import fail_if
 from .intrinsics import WORD
 from .structs import Kind
 from .views import Column, Member, Role
 
-# Numba rewords errors as it passes them up; ours are found again between these marks.
-MARK = "\x1f"
 READS: dict[str, set[str]] = {}
 
 
@@ -56,7 +57,7 @@ class StructType(types.Type):
 class ViewType(types.Type):
     def __init__(self, role: Role, digest: str, data: StructType, carried: Any) -> None:
         self.role, self.digest, self.data, self.carried = role, digest, data, carried
-        super().__init__(f"view{digest}{data.name}{carried}")
+        super().__init__(f"view_{role.name}_{fingerprint(digest, data.name, str(carried))}")
         self.reads = READS.setdefault(self.name, set())
 
     def nested(self, name: str) -> "ViewType":
@@ -181,13 +182,20 @@ def _attribute_type(view: ViewType, name: str) -> Any:
     raise errors.TypingError(MARK + view.role.unknown(name) + MARK)
 
 
+def _read_type(view: ViewType, name: str) -> Any:
+    """A narrow unsigned number is read as an int, so that a difference can be negative."""
+    kind = _attribute_type(view, name)
+    narrow = isinstance(kind, types.Integer) and not kind.signed and kind.bitwidth < 64
+    return types.int64 if narrow and isinstance(view.role.attributes.get(name), Column) else kind
+
+
 @infer_getattr
 class _ViewAttributes(AttributeTemplate):
     key = ViewType
 
     def generic_resolve(self, view: ViewType, name: str) -> Any:
         view.reads.add(name)
-        return _attribute_type(view, name)
+        return _read_type(view, name)
 
 
 def _cell(context: Any, builder: Any, view: ViewType, value: Any, name: str) -> Any:
@@ -217,8 +225,10 @@ def _read(context: Any, builder: Any, view: ViewType, value: Any, name: str) -> 
     match view.role.attributes.get(name):
         case Column():
             cell = _cell(context, builder, view, value, name)
-            is_vector = isinstance(target, types.Array)
-            return cell if is_vector else context.unpack_value(builder, target, cell)
+            if isinstance(target, types.Array):
+                return cell
+            number = context.unpack_value(builder, target, cell)
+            return context.cast(builder, number, target, _read_type(view, name))
         case Member(member):
             return _member(context, builder, view.data, data, member)
         case Role(within=member):
@@ -268,6 +278,11 @@ def writer(name: str, assign: Any, assign_copy: Any) -> Any:
                 context.get_function(fill, call)(builder, (cell, args[1]))
             else:
                 number = context.cast(builder, args[1], value, target)
+                if isinstance(target, types.Integer) and target.bitwidth < 64:
+                    kept = context.cast(builder, number, target, types.int64)
+                    given = context.cast(builder, args[1], value, types.int64)
+                    error = OverflowError, view.role.overflow(name, as_dtype(target))
+                    fail_if(context, builder, builder.icmp_signed("!=", kept, given), error)
                 context.pack_value(builder, target, number, cell)
 
         return types.none(view, value), lower

@@ -3,10 +3,13 @@
 This is the one file that leans on Numba's compiler classes.
 """
 
+import dataclasses
 import enum
-import re
+import inspect
+import random
+from collections import namedtuple
 from functools import cache
-from types import ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numba
@@ -15,17 +18,22 @@ from llvmlite import ir as llvm
 from numba.core import compiler, errors, ir, ir_utils, lowering, typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.extending import intrinsic
 
-from ..errors import at_line
+from ..errors import GasworksError
 from . import intrinsics, primitives
-from .extension import MARK, StructType, ViewType, maker, type_of, writer
+from .explain import MARK, explain
+from .extension import StructType, ViewType, maker, type_of, writer
 from .fingerprint import fingerprint, from_library, own_function
-from .structs import Checked
-from .views import Member, Method, Role
+from .guards import guard
+from .statements import definition, drop_unused, static_raise
+from .structs import Checked, is_data
+from .views import Member, Method, Parents, Role
 
 # A failing function returns status 1. Users' functions return FIRST_SITE + an index into SITES.
 FIRST_SITE = 16
 SITES: dict[tuple[str, int], int] = {}
+PRINTS = "gasworks.prints."  # and an index into SITES: a symbol that marks a `print`
 _functions: dict[tuple[str, bool], Any] = {}
 _UNKNOWN = object()
 
@@ -50,8 +58,22 @@ def compiled(value: Any, checked: bool = False) -> Any:
             fastmath={"reassoc", "contract", "nsz"} if hasattr(function, "fastmath") else False,
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
-        )(function)
+        )(_all_positional(function))
     return _functions[key]
+
+
+def _all_positional(function: FunctionType) -> FunctionType:
+    """The function without the `*` in its parameters, which Numba gets wrong."""
+    code, given = function.__code__, function.__kwdefaults__ or {}
+    count = code.co_argcount + code.co_kwonlyargcount
+    if count == code.co_argcount or code.co_flags & inspect.CO_VARARGS:
+        return function
+    defaults = (
+        *(function.__defaults__ or ()),
+        *map(given.get, code.co_varnames[code.co_argcount : count]),
+    )
+    code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    return FunctionType(code, function.__globals__, None, defaults, function.__closure__)
 
 
 def _assign_copy(row: np.ndarray, values: np.ndarray) -> None:
@@ -61,6 +83,47 @@ def _assign_copy(row: np.ndarray, values: np.ndarray) -> None:
 @cache
 def _writer(name: str) -> Any:
     return writer(name, compiled(primitives.assign), compiled(_assign_copy))
+
+
+def _site(loc: Any) -> int:
+    return SITES.setdefault((loc.filename, loc.line), len(SITES))
+
+
+def _print_mark(loc: Any) -> Any:
+    """Stands for `print` or `breakpoint`: it has no effect on types, and `build` refuses it."""
+    name = f"{PRINTS}{_site(loc)}"
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if name not in builder.module.globals:
+            llvm.GlobalVariable(
+                builder.module, intrinsics.WORD, name
+            ).initializer = intrinsics.WORD(0)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda typing: (types.none(), lower))
+
+
+@cache
+def _record(kind: type) -> Any:
+    return namedtuple("record", [field.name for field in dataclasses.fields(kind)], rename=True)
+
+
+def _frozen(value: Any) -> Any:
+    """A constant in a form that Numba can compile in."""
+    if isinstance(value, list | set | frozenset):
+        if all(map(is_data, value)) and len({np.shape(item) for item in value}) < 2:
+            return np.array(value if isinstance(value, list) else sorted(value))
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type | Checked | Role):
+        parts = (getattr(value, field.name) for field in dataclasses.fields(value))
+        return _record(type(value))(*map(_frozen, parts))
+    return value
+
+
+def _draws(value: Any) -> bool:
+    """Whether this gives random numbers that would differ from one run to the next."""
+    generators = random.Random | np.random.RandomState | np.random.Generator
+    is_module = value is random or value is np.random
+    return is_module or isinstance(getattr(value, "__self__", value), generators)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -74,6 +137,8 @@ class _Resolve(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         code = state.func_ir
+        if state.flags.boundscheck:
+            self.drop_text(state)
         code._definitions = ir_utils.build_definitions(code.blocks)
         for block in code.blocks.values():
             block.body = [new for old in block.body for new in self.rewrite(state, block, old)]
@@ -81,17 +146,41 @@ class _Resolve(FunctionPass):
         state.typingctx.refresh()  # for the intrinsics that were just made
         return True
 
+    def drop_text(self, state: Any) -> None:
+        code, unused = state.func_ir, []
+        code._definitions = ir_utils.build_definitions(code.blocks)
+        for block in code.blocks.values():
+            for made in list(block.find_exprs("call")):
+                called = self.known(state, made.func)
+                if called is print or called is breakpoint:
+                    unused += [*made.args, *dict(made.kws).values()]
+                    definition(code, made.func).value = _print_mark(made.loc)
+                    definition(code, made.func).name = "known"
+                    made.args, made.kws, made.vararg = [], (), None
+            if isinstance(block.terminator, ir.Raise) and block.terminator.exception:
+                unused.append(block.terminator.exception)
+                block.body[-1] = static_raise(code, block.terminator)
+        drop_unused(code, unused)
+
     def known(self, state: Any, node: Any) -> Any:
         """The constant, method, or struct or view type that an expression stands for."""
-        if isinstance(node, ir.Var):
-            node = ir_utils.guard(ir_utils.get_definition, state.func_ir, node)
+        node = definition(state.func_ir, node)
         if isinstance(node, ir.Global | ir.FreeVar):
             return node.value
         if isinstance(node, ir.Arg) and isinstance(state.args[node.index], StructType | ViewType):
             return state.args[node.index]
+        if isinstance(node, ir.Expr) and node.op == "call":
+            called = self.known(state, node.func)
+            return called if isinstance(called, Parents) else _UNKNOWN
         if not (isinstance(node, ir.Expr) and node.op == "getattr"):
             return _UNKNOWN
         base, name = self.known(state, node.value), node.attr
+        if isinstance(base, Parents):
+            if name not in base.methods:
+                raise errors.TypingError(MARK + base.unknown(name) + MARK, node.loc)
+            return Method(Checked(base.methods[name]))
+        if base is np and name == "random":
+            return np.random
         if isinstance(base, ViewType):
             match base.role.attributes.get(name):
                 case Method() as method:
@@ -114,13 +203,19 @@ class _Resolve(FunctionPass):
     def rewrite(self, state: Any, block: Any, statement: Any) -> list[Any]:
         loc = statement.loc
 
+        def callable_here(value: Any, checked: bool = False) -> Any:
+            value = compiled(value, checked)
+            if getattr(value, "is_compiling", False):  # too deep a call would end the process
+                raise errors.TypingError("a function cannot call itself; use a loop", loc)
+            return value
+
         def constant(value: Any) -> Any:
             if value is None or isinstance(value, str):
                 return ir.Const(value, loc)
             usable = isinstance(value, type) and issubclass(value, tuple | Exception | enum.Enum)
             if isinstance(value, ModuleType | type) and not (usable or from_library(value)):
                 return ir.Const(None, loc)  # its attributes have been put in
-            value = compiled(value, bool(state.flags.boundscheck))
+            value = callable_here(_frozen(value), bool(state.flags.boundscheck))
             try:
                 state.typingctx.refresh()
                 state.typingctx.resolve_value_type(value)
@@ -133,7 +228,7 @@ class _Resolve(FunctionPass):
             callee = block.scope.redefine("$callee", loc)
             keywords, star = (like.kws, like.vararg) if like else ((), None)
             return [
-                ir.Assign(ir.Global("known", compiled(function), loc), callee, loc),
+                ir.Assign(ir.Global("known", callable_here(function), loc), callee, loc),
                 ir.Assign(ir.Expr.call(callee, args, keywords, loc, vararg=star), target, loc),
             ]
 
@@ -149,16 +244,21 @@ class _Resolve(FunctionPass):
                 view = ir_utils.get_definition(state.func_ir, value.func).value
                 return call(method.function, [view, *value.args], target, value)
         found = self.known(state, value)
-        if found is print or found is breakpoint:
-            raise errors.TypingError(f"`{found.__name__}` needs the interpreter", loc)
+        if isinstance(found, Parents):  # `super()` is `self`, whose methods `known` has chosen
+            is_call = isinstance(value, ir.Expr)
+            this = block.scope.get_exact(state.func_ir.arg_names[0]) if is_call else constant(None)
+            return [ir.Assign(this, target, loc)]
+        if state.flags.boundscheck and _draws(found):
+            problem = "these random numbers would differ in every run; use `self.random()`"
+            raise errors.TypingError(MARK + problem + MARK, loc)
         if isinstance(found, Method) and found.computed:
             return call(found.function, [value.value], target)
         if found is _UNKNOWN or isinstance(found, StructType | ViewType):
             return [statement]
         if (
             isinstance(value, ir.Global | ir.FreeVar)
-            and from_library(found)
-            and not isinstance(found, list | dict | set)
+            and (from_library(found) or found is ir.UNDEFINED)
+            and not isinstance(found, list | dict | set | frozenset)
         ):
             return [statement]
         return [ir.Assign(constant(None if isinstance(found, Method) else found), target, loc)]
@@ -175,6 +275,7 @@ class _Lower(lowering.Lower):
             super().lower_inst(statement)
             return
         before = len(self.function.blocks)
+        guard(self, statement.value if isinstance(statement, ir.Assign) else None)
         super().lower_inst(statement)
         blocks = self.function.blocks[before:]
         if isinstance(statement, ir.Raise | ir.StaticRaise | ir.DynamicRaise):
@@ -196,7 +297,7 @@ class _Lower(lowering.Lower):
 
     def tag_failure(self, leave: Any, loc: Any) -> None:
         """Make the status say which line failed. This costs nothing until something does."""
-        site = SITES.setdefault((loc.filename, loc.line), len(SITES))
+        site = _site(loc)
         builder = llvm.IRBuilder()
         builder.position_before(leave)
         status = leave.return_value
@@ -241,39 +342,37 @@ class _Lowering(typed_passes.NativeLowering):
         return bool(super().run_pass(state))
 
 
+# Passes for what no kernel uses (`with`, `literally`, reports), which cost time all the same.
+_SKIPPED = {
+    "WithLifting",
+    "InlineInlinables",
+    "FindLiterallyCalls",
+    "LiteralUnroll",
+    "DumpParforDiagnostics",
+}
+
+
 class _Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_Resolve, untyped_passes.InlineClosureLikes)
         ours = {typed_passes.NativeLowering: _Lowering}
-        passes.passes = [(ours.get(each, each), name) for each, name in passes.passes]
+        passes.passes = [
+            (ours.get(each, each), name)
+            for each, name in passes.passes
+            if each.__name__ not in _SKIPPED
+        ]
+        passes._ENFORCING = False  # it would analyse the function again after each pass
         passes.finalize()
         return [passes]
 
     def compile_extra(self, function: Any) -> Any:
         try:
             return super().compile_extra(function)
-        except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
-            if not self.state.flags.boundscheck:
+        except Exception as error:
+            if isinstance(error, GasworksError) or not self.state.flags.boundscheck:
                 raise
-            raise _explain(error, function.__code__) from None
-
-
-def _explain(error: Exception, code: Any) -> Exception:
-    """One line out of Numba's page."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    lines = re.findall(re.escape(code.co_filename) + r'(?:", line | \()(\d+)', text)
-    line = int(lines[0]) if lines else code.co_firstlineno
-    if getattr(getattr(error, "loc", None), "filename", None) == code.co_filename:
-        line = error.loc.line  # type: ignore[attr-defined]
-    if MARK in text:
-        return at_line(code.co_filename, line, " ".join(text.split(MARK)[1].split()))
-    if re.search(r"readonly array", text) and re.search(r"setitem|modify|function i[a-z]+>", text):
-        return at_line(code.co_filename, line, "this vector cannot be written here")
-    reasons = [each.strip() for each in text.splitlines() if each.strip()]
-    reasons = [each for each in reasons if not each.startswith("Failed in ")]
-    reason = next((each[4:] for each in reasons if each.startswith(">>> ")), "")
-    reason = f"there is no {reason}" if reason else reasons[0].rstrip(".:")
-    reason = re.sub(r"view[0-9a-f]{32}\w*(\w*\(.*?\))?", "a vertex or edge", reason)[:200]
-    way_out = 'run it with --kernel python (kernel="python"), where all of Python works'
-    return at_line(code.co_filename, line, f"cannot compile this ({reason}); fix it, or {way_out}")
+            if self.state.typingctx.callstack and "site-packages" in function.__code__.co_filename:
+                # The line that matters is the user's, which called into this package.
+                raise errors.TypingError(f"`{function.__name__}` is not made for it") from None
+            raise explain(error, function.__code__) from None

@@ -1,6 +1,8 @@
 """State that vertices start with, from a table, a file or an earlier result."""
 
 import logging
+from contextlib import suppress
+from itertools import compress, count, takewhile
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from .holding import Holding
 from .result import Result
 
 log = logging.getLogger("gasworks")
+_TRUTH = {"true": True, "false": False}
 
 
 def _table(initial: Any, state: dict[str, Field], graph: Holding) -> tuple[Any, dict[str, Any]]:
@@ -30,21 +33,43 @@ def _table(initial: Any, state: dict[str, Field], graph: Holding) -> tuple[Any, 
     return graph.find(ids), table
 
 
+def _with_vectors(table: dict[str, Any], state: dict[str, Field]) -> dict[str, Any]:
+    """A text file holds a vector in the columns `name_0`, `name_1` and so on."""
+    vectors = {}
+    for name, field in state.items():
+        parts = list(takewhile(table.__contains__, (f"{name}_{k}" for k in count())))
+        if field.default.ndim and parts:
+            vectors[name] = np.column_stack([table[part] for part in parts])
+    return vectors | table
+
+
+def _indices(column: Any, graph: Holding) -> np.ndarray:
+    """For a gw.Vertex field, where an empty cell is no vertex."""
+    cells = column.to_list() if isinstance(column, Ids) else np.asarray(column).tolist()
+    # A table with gaps in a column of integers holds them as floats, and the gaps as NaN.
+    cells = [int(cell) if type(cell) is float and cell.is_integer() else cell for cell in cells]
+    given = np.array([cell is not None and cell == cell and cell != "" for cell in cells], bool)
+    indices = np.full(len(cells), -1)
+    indices[given] = graph.locate(list(compress(cells, given)))
+    return indices
+
+
 def _values(name: str, field: Field, column: Any, graph: Holding) -> np.ndarray:
     if field.is_vertex:
-        ids = column if isinstance(column, Ids) else Ids(column)
-        return graph.find(ids)
+        return _indices(column, graph)
     given = column.to_numpy() if isinstance(column, Ids) else np.asarray(column)
-    try:
+    dtype, shape = field.default.dtype, field.default.shape
+    with suppress(TypeError, ValueError, OverflowError, KeyError):
         given = np.array(given.tolist()) if given.dtype == object else given
+        if given.dtype.kind == "U" and dtype.kind == "b":
+            given = np.array([_TRUTH[cell.lower()] for cell in given.tolist()])
         with np.errstate(invalid="ignore"):
-            values = given.astype(field.default.dtype)
-        exact = values.dtype.kind == "f" or given.dtype.kind not in "iuf" or (values == given).all()
-        if exact and values.shape[1:] == field.default.shape:
+            values = given.astype(dtype)
+        exact = dtype.kind == "f" or given.dtype.kind == "U" or (values == given).all()
+        if exact and values.shape[1:] == shape:
             return values
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"the initial values of {name} do not fit that field ({field.default.dtype})")
+    holds = f"{shape[0]} of {dtype}" if shape else dtype
+    raise InputError(f"the initial values of {name} do not fit that field, which holds {holds}")
 
 
 def initial_state(initial: Any, state: dict[str, Field], graph: Holding) -> dict[str, Any]:
@@ -52,6 +77,7 @@ def initial_state(initial: Any, state: dict[str, Field], graph: Holding) -> dict
     if initial is None:
         return {}
     indices, table = _table(initial, state, graph)
+    table = _with_vectors(table, state)
     public = [name for name in state if name[0] != "_"]
     if len(table) == 1 and len(public) == 1 and not table.keys() & state.keys():
         table = dict(zip(public, table.values(), strict=True))
@@ -63,6 +89,9 @@ def initial_state(initial: Any, state: dict[str, Field], graph: Holding) -> dict
         if not known.all():
             log.warning("%d ids of the initial state are not in the graph", (~known).sum())
         indices = indices[known]
+        for index in np.flatnonzero(np.bincount(indices) > 1)[:1]:
+            twice = graph.ids.take([index]).to_list()[0]
+            raise InputError(f"the initial state has more than one row for {twice!r}")
     return {
         name: (indices, _values(name, state[name], column, graph)[known])
         for name, column in table.items()
