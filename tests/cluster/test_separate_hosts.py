@@ -12,7 +12,7 @@ from crews import ROWS, farthest
 
 pytest.importorskip("distributed")
 
-APART = "unshare --user --map-root-user --net --pid --fork --kill-child --mount-proc".split()
+APART = ["unshare", "-Urnpf", "--kill-child", "--mount-proc"]  # own users, network and processes
 
 
 def test_three_hosts_and_cut_links(tmp_path):
