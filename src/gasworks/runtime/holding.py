@@ -18,17 +18,17 @@ from .worker import Listener, Solo, Worker
 
 def _load(worker: Worker, data: Any, reading: ReadOptions | None) -> tuple[Graph, int]:
     """Returns the graph without its rows or ids, and how many rows are here."""
-    edges = worker.edges = shares.load(worker, data, reading)
+    worker.hold(edges := shares.load(worker, data, reading))
     return replace(edges.rows(np.zeros(0, int)), ids=Ids([])), edges.edges
 
 
 def _find(worker: Worker, ids: Any) -> np.ndarray:
-    found = worker.edges.ids.find(ids)
-    return np.where(found < 0, -1, found + worker.edges.first_id)
+    found = worker.store.outline.ids.find(ids)
+    return np.where(found < 0, -1, found + worker.store.outline.first_id)
 
 
 def _ids(worker: Worker) -> Ids:
-    return worker.edges.ids
+    return worker.store.outline.ids
 
 
 def default_workers(client: Any) -> int:

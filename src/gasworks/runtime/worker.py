@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..clock import phase
 from ..datasets.group import Alone
 from ..graph import Graph
-from ..partition import Layout, Shard, build_shard
+from ..partition import Layout, Shard, Store
 
 Listener = Callable[[int, Any], Any]  # gets a worker's rank and status; may answer all workers
 
 # On one worker a graph keeps its shard, and what was sorted for it, from one run to the next.
-_shards: WeakKeyDictionary[Graph, dict[Any, Shard]] = WeakKeyDictionary()
+_stores: WeakKeyDictionary[Graph, Store] = WeakKeyDictionary()
 
 
 @dataclass
@@ -23,17 +22,22 @@ class Worker:
     group: Any
     channel: Any = None  # a stream from the process that started this one
     tables: dict[int, Any] = field(default_factory=dict)  # partitions that wait to be loaded
-    edges: Graph = field(init=False)  # this worker's slice of the rows and of the ids
+    store: Store = field(init=False)
+
+    def hold(self, edges: Graph) -> None:
+        if self.group.size > 1:
+            self.store = Store(edges, self.group)
+        else:
+            self.store = _stores.setdefault(edges, Store(replace(edges), Alone()))
+
+    @property
+    def edges(self) -> Graph:
+        """This worker's slice of the rows and of the ids. Every worker must ask at once."""
+        return self.store.slice()
 
     def shard(self, layout: Layout) -> Shard:
         """This worker's shard. Every worker must ask at once."""
-        shards = _shards.setdefault(self.edges, {})
-        key = layout if self.group.size > 1 else layout.numbered
-        if key not in shards:
-            with phase("partition"):
-                group = self.group if self.group.size > 1 else Alone()
-                shards[key] = build_shard(replace(self.edges), layout, group)
-        return shards[key]
+        return self.store.shard(layout)
 
 
 class Solo(Alone):
