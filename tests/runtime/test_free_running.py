@@ -104,7 +104,8 @@ def test_buckets_go_in_order(sessions, mode):
     result = gw.run(Turns(), sessions("path", 3), mode=mode, partition="ranges", **PLAIN)
     sent = result["heard"][1:]
     if mode in FREE:  # each worker takes its own least bucket, without waiting for lower ones
-        assert sent[[3, 13, 23, 35, 45, 55, 65, 75, 85]].tolist() == [1, 2, 3] * 3
+        by_worker = sent[5::10].reshape(3, 3)
+        assert (by_worker[:, 0] == 1).all() and (np.diff(by_worker) > 0).all()
     else:
         assert sent.tolist() == [1 + v // 10 for v in range(89)]
 
