@@ -1,7 +1,8 @@
 """A hash table that numbers integer or text ids in order of first appearance.
 
-An id's key is two 64-bit words. They hold an integer, or text of up to 15 bytes, exactly, so that
-finding it costs one cache miss. Longer text is hashed, and then compared byte for byte.
+An integer is its own key. Text has three words: its first 16 bytes and its length, so that finding
+a short id costs one cache miss. For longer text the first two are its hash and its position, and it
+is compared byte for byte. A slot is a key, with the code plus 1 in the low half of its last word.
 """
 
 from typing import Any, NamedTuple
@@ -9,46 +10,43 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gasworks import native
+from gasworks.datasets.words import Spans, word_at
 from gasworks.graph import Ids, arrow
 
-_SHORT = 15
-_AHEAD = 32  # keys between a prefetch and its use
-_LOAD = 0.6
-_ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
-_1, _8, _29, _32, _56, _63 = (np.uint64(k) for k in (1, 8, 29, 32, 56, 63))
+_SHORT = 16
+_AHEAD = 16  # keys between a prefetch and its use
+_LOAD = 0.55
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_CODE = 0xFFFFFFFF
 
 
 class Keys(NamedTuple):
     """Ids, ready to look up."""
 
-    keys: np.ndarray  # a row for each: an integer, or the two words, the first byte and the length
-    words: np.ndarray  # the text
+    keys: np.ndarray  # a row for each
+    text: np.ndarray | None = None
 
     @classmethod
     def of(cls, columns: list[Any]) -> "Keys":
-        """The ids of integer or Arrow string arrays, row by row."""
+        """The ids of integer arrays, Arrow string arrays or spans of one text, row by row."""
+        count, width = len(columns[0]), len(columns)
         if isinstance(columns[0], np.ndarray):
-            keys = np.empty((len(columns[0]), len(columns)), np.uint64)
-            for at, column in enumerate(columns):
-                keys[:, at] = column
-            return cls(keys.reshape(-1, 1), np.zeros(2, np.uint64))
-        parts = [arrow.to_bytes(column) for column in columns]
-        words = np.empty(sum(len(data) for _, data in parts) // 8 + 3, np.uint64)
-        keys, base = np.empty((len(columns[0]) * len(columns), 4), np.uint64), 0
-        for at, (offsets, data) in enumerate(parts):
-            words.view(np.uint8)[base : base + len(data)] = data
-            _make_keys(words, offsets, base, keys, at, len(columns))
-            base += len(data)
-        return cls(keys, words)
+            return cls(np.stack(columns, axis=1, dtype=np.int64, casting="unsafe").reshape(-1, 1))
+        spans = columns if isinstance(columns[0], Spans) else Spans.of(columns)
+        keys = np.empty((count * width, 3), np.int64)
+        for at, each in enumerate(spans):
+            _make_keys(each.text, each.starts, each.stops, keys[at:], width)
+        return cls(keys, spans[0].text)
 
     def only(self, which: np.ndarray) -> "Keys":
         """Some of them, by position."""
-        return Keys(self.keys.take(which, axis=0), self.words)
+        return Keys(self.keys.take(which, axis=0), self.text)
 
     def owners(self, workers: int) -> np.ndarray:
         """A worker for each text id, the same wherever it is asked."""
-        mixed = (self.keys[:, 0] ^ self.keys[:, 1] * _ODD) * _ODD
-        return ((mixed >> _32) % np.uint64(workers)).astype(np.int32)
+        low, high, length = self.keys.T
+        mixed = _mix(_mix(low) ^ np.where(length >> 32 > _SHORT, 0, high))
+        return (((mixed >> 32) & _CODE) % workers).astype(np.int32)
 
 
 class Table:
@@ -57,32 +55,30 @@ class Table:
     def __init__(self, kind: str) -> None:
         self.kind = kind
         self.count = 0
-        self._slots = np.zeros((0, 3 if kind == "text" else 2), np.uint64)  # key, then code + 1
-        self._ends = np.zeros(1, np.uint64)  # after a 0: each id's integer, or where its text ends
-        self._words = np.zeros(3, np.uint64)
+        self._slots = np.zeros((0, 3 if kind == "text" else 2), np.int64)
+        self._ends = np.zeros(1, np.int64)  # after a 0: each id's integer, or where its text ends
+        self._text = np.zeros(8, np.uint8)
         self._grow(1)
 
     def find(self, keys: Keys) -> np.ndarray:
         """The code of each id, or -1."""
         codes = np.empty(len(keys.keys), np.int32)
-        _probe(*keys, self._slots, self._ends, self._words, -1, codes)
+        _probe(*keys, self._slots, self._ends, self._text, -1, codes)
         return codes
 
     def add(self, keys: Keys) -> np.ndarray:
         """The code of each id. New ones get the next codes."""
         codes = np.empty(len(keys.keys), np.int32)
-        step = 1 << 16  # room is made for the worst case, that all are new
+        step = 1 << 15  # room is made for the worst case, that all are new
         for at in range(0, len(codes), step):
-            some = keys.keys[at : at + step]
-            if self.count + len(some) > _LOAD * len(self._slots):
-                self._grow(self.count + len(some))
+            some = Keys(keys.keys[at : at + step], keys.text)
+            if self.count + len(some.keys) > _LOAD * len(self._slots):
+                self._grow(self.count + len(some.keys))
             if self.kind == "text":
-                words = int(self._ends[self.count] + some[:, 3].sum()) // 8 + 3
-                if words > len(self._words):
-                    self._words = _longer(self._words, 2 * words)
-            self.count = _probe(
-                some, keys.words, self._slots, self._ends, self._words, self.count, codes[at:]
-            )
+                size = self._ends[self.count] + (some.keys[:, 2] >> 32).sum() + 2 * _SHORT
+                if size > len(self._text):
+                    self._text = _longer(self._text, 2 * size)
+            self.count = _probe(*some, self._slots, self._ends, self._text, self.count, codes[at:])
         return codes
 
     def ids(self) -> Ids:
@@ -90,13 +86,12 @@ class Table:
         ends = self._ends[: self.count + 1]
         if self.kind != "text":
             return Ids(ends[1:].view(np.uint64 if self.kind == "uint64" else np.int64).copy())
-        text = self._words.view(np.uint8)[: ends[-1]]
-        return Ids(arrow.from_bytes(ends.astype(np.int64), text.copy()))
+        return Ids(arrow.from_bytes(ends.copy(), self._text[: ends[-1]].copy()))
 
     def _grow(self, needed: int) -> None:
         size = 1 << int(needed / _LOAD).bit_length()
         size *= 2 if size <= 1 << 20 and size <= 2 * len(self._slots) else 1  # fewer rebuilds
-        old, self._slots = self._slots, np.zeros((size, self._slots.shape[1]), np.uint64)
+        old, self._slots = self._slots, np.zeros((size, self._slots.shape[1]), np.int64)
         self._ends = _longer(self._ends, int(_LOAD * size) + 2)
         if self.count:
             _move(old, self._slots)
@@ -108,79 +103,96 @@ def _longer(array: np.ndarray, size: int) -> np.ndarray:
     return longer
 
 
-def _word(words: np.ndarray, start: Any, length: Any) -> Any:
-    """Up to 8 bytes from any position, filled up with zeros."""
-    shift = np.uint64((start & 7) * 8)
-    word = (words[start >> 3] >> shift) | (words[(start >> 3) + 1] << _1 << (_63 - shift))
-    return word if length >= 8 else word & ((_1 << np.uint64(8 * max(length, 0))) - _1)
+def _word(text: np.ndarray, start: int, length: int) -> int:
+    """Up to 8 bytes, filled up with zeros."""
+    bits = 4 * min(length, 8)
+    return word_at(text, start) & ~(-1 << bits << bits)
 
 
 def _mix(word: Any) -> Any:
-    word = (word ^ (word >> _32)) * _ODD
-    return (word ^ (word >> _29)) * _OTHER_ODD
+    """Multiplies without a sign, because Numba assumes that signed products do not overflow."""
+    return np.int64((np.uint64(word) ^ (np.uint64(word) >> 32)) * _ODD)
 
 
-def _home(keys: np.ndarray, at: int, text: bool, slots: int) -> int:
-    word = keys[at, 0] * _ODD + keys[at, 1] if text else keys[at, 0]
-    return np.int64(_mix(word) >> _29) & (slots - 1)  # type: ignore[return-value]
+def _home(keys: np.ndarray, at: int, is_text: bool, size: int) -> int:
+    """Where the search for a key starts. Slots keep their order in a table of another size."""
+    word = _mix(keys[at, 0])
+    if is_text:
+        word ^= keys[at, 1] * (keys[at, 2] >> 32 <= _SHORT)
+    return (_mix(word) >> 33 & 0x7FFFFFFF) * size >> 31
 
 
 @native.kernel
 def _make_keys(
-    words: np.ndarray, offsets: np.ndarray, base: int, keys: np.ndarray, first: int, step: int
+    text: np.ndarray, starts: np.ndarray, stops: np.ndarray, keys: np.ndarray, step: int
 ) -> None:
-    for row in range(len(offsets) - 1):
-        start, length = base + offsets[row], offsets[row + 1] - offsets[row]
-        low = _word(words, start, length)
-        high = _word(words, start + 8, min(length - 8, 7)) | np.uint64(min(length, 255)) << _56
+    for row in range(len(starts)):
+        start, length = starts[row], stops[row] - starts[row]
+        low, high = _word(text, start, length), start
         if length > _SHORT:
-            for at in range(8, length, 8):
-                low = _mix(low) + _word(words, start + at, length - at)
-        key = first + row * step
-        keys[key, 0], keys[key, 1], keys[key, 2], keys[key, 3] = low, high, start, length
+            for at in range(8, length - 8, 8):
+                low = _mix(low) ^ word_at(text, start + at)
+            low = _mix(low) ^ word_at(text, start + length - 8)
+        else:
+            high = _word(text, start + min(length, 8), max(length - 8, 0))
+        keys[row * step, 0], keys[row * step, 1], keys[row * step, 2] = low, high, length << 32
 
 
 @native.kernel
 def _probe(
-    keys: np.ndarray, words: np.ndarray, slots: np.ndarray, ends: np.ndarray, own: np.ndarray,
-    count: int, codes: np.ndarray,
+    keys: np.ndarray, text: np.ndarray | None, slots: np.ndarray, ends: np.ndarray,
+    own: np.ndarray, count: int, codes: np.ndarray,
 ) -> int:  # fmt: skip
     """Look keys up and, unless `count` is -1, add the new ones. Returns the new count."""
-    size, width = slots.shape
-    code: Any
-    text = width == 3
+    size, last = len(slots), 1 if text is None else 2
     for at in range(len(keys)):
-        if at + _AHEAD < len(keys):
-            ahead = _home(keys, at + _AHEAD, text, size)
-            native.prefetch(slots[ahead], 0)
-            native.prefetch(slots[(ahead + 1) & (size - 1)], width - 1)
-        slot = _home(keys, at, text, size)
-        start, length = (np.int64(keys[at, 2]), np.int64(keys[at, 3])) if text else (0, 0)
-        while slots[slot, width - 1]:
-            code = np.int64(slots[slot, width - 1]) - 1
-            same = slots[slot, 0] == keys[at, 0] and (not text or slots[slot, 1] == keys[at, 1])
-            if same and length > _SHORT:
-                held = np.int64(ends[code])
-                same = np.int64(ends[code + 1]) - held == length
-                for k in range(0, length if same else 0, 8):
-                    same &= _word(words, start + k, length - k) == _word(own, held + k, length - k)
-            if same:
+        codes[at] = _home(keys, at, last == 2, size)
+    for at in range(len(keys)):
+        far, near = min(at + 2 * _AHEAD, len(keys) - 1), min(at + _AHEAD, len(keys) - 1)
+        native.prefetch(slots, codes[far] & _CODE)
+        native.prefetch(slots, (codes[far] & _CODE) + 2)
+        low, high, length = keys[at, 0], 0, 0
+        if text is not None:
+            high, length = keys[at, 1], keys[at, 2] >> 32
+            if keys[near, 2] >> 32 > _SHORT:
+                held = slots[_likely(slots, last, codes[near] & _CODE, keys[near, 0]), 1]
+                native.prefetch(own, held)
+                native.prefetch(own, held + (keys[near, 2] >> 32))
+        slot = _likely(slots, last, codes[at] & _CODE, low)
+        while slots[slot, last]:
+            differs = slots[slot, 0] ^ low
+            if text is not None:
+                held = slots[slot, 1]
+                differs |= (slots[slot, 2] >> 32) ^ length
+                if length <= _SHORT:
+                    differs |= held ^ high
+                elif not differs:
+                    k = length - 8
+                    while k > -8 and not differs:
+                        differs = word_at(text, high + max(k, 0)) ^ word_at(own, held + max(k, 0))
+                        k -= 8
+            if not differs:
                 break
             slot = (slot + 1) & (size - 1)
-        code = np.int64(slots[slot, width - 1]) - 1
+        code = (slots[slot, last] & _CODE) - 1
         if code < 0 <= count:
             code, count = count, count + 1
-            slots[slot, 0], slots[slot, width - 1] = keys[at, 0], count
-            ends[count] = ends[code] + keys[at, 3] if text else keys[at, 0]
-            if text:
-                slots[slot, 1] = keys[at, 1]
-                for k in range(0, length, 8):  # all is zero past the text held
-                    word, to = _word(words, start + k, length - k), np.int64(ends[code]) + k
-                    shift = np.uint64((to & 7) * 8)
-                    own[to >> 3] |= word << shift
-                    own[(to >> 3) + 1] |= word >> _1 >> (_63 - shift)
+            slots[slot, 0], slots[slot, last], ends[count] = low, length << 32 | count, low
+            if text is not None:
+                held = ends[code]
+                slots[slot, 1], ends[count] = held if length > _SHORT else high, held + length
+                for k in range(length):
+                    short = (low if k < 8 else high) >> (8 * (k & 7))
+                    own[held + k] = text[high + k] if length > _SHORT else short
         codes[at] = code
     return count
+
+
+def _likely(slots: np.ndarray, last: int, slot: int, low: int) -> int:
+    """The first two steps of a search, without branches, which would often be mispredicted."""
+    for _ in range(2):
+        slot = (slot + ((slots[slot, 0] != low) & (slots[slot, last] != 0))) & (len(slots) - 1)
+    return slot
 
 
 @native.kernel

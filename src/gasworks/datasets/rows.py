@@ -9,6 +9,7 @@ import numpy as np
 
 from gasworks.datasets.columns import DIRECTION, WEIGHT, Fields
 from gasworks.datasets.notation import Notation
+from gasworks.datasets.words import Spans
 from gasworks.graph import Origin, arrow
 from gasworks.graph.graph import unusable, weight_fault
 from gasworks.graph.ids import INTEGER, objects
@@ -77,7 +78,7 @@ class Source:
         return f"{self.origin.name}, {self.unit} {before + row.line + 1}: {row.cause}"
 
     def convert(self, columns: Mapping[int, Any], attempt: Attempt) -> tuple[Rows, dict[int, str]]:
-        """Check and convert Arrow (or object) arrays. Also says why each other row is left out."""
+        """Check and convert Arrow or NumPy arrays. Also says why each other row is left out."""
         faults: dict[int, str] = {}
         ids = [_plain(columns[at]) for at in self.fields.ids]
         for k, column in enumerate(ids):
@@ -113,91 +114,90 @@ def narrowest(column: Any, least: str, typed: bool = True) -> tuple[str, Any]:
 
     Unless the column is `typed`, text that is exactly how integers print counts as integers.
     """
-    if isinstance(column, np.ndarray) and column.dtype != object:
-        column = arrow.from_numpy(column)
-    if isinstance(column, np.ndarray):
-        return ("object", column) if len(column) else narrowest(np.empty(0, np.int32), least)
-    name = str(column.type)
-    if name in ("double", "float") and "int" in least:
-        # Integers become floats in an array that has weights too, or a column that had a gap.
-        floats = arrow.to_numpy(column, name.replace("float", "float32"))
-        if (np.abs(floats) < 2**53).all() and not (floats % 1).any():
-            return narrowest(floats.astype(np.int64), least)
-    text, integers = name in ("string", "large_string"), re.fullmatch(r"u?int\d+", name)
+    if isinstance(column, Spans):
+        return "text", column
+    column = _plain(column)
+    form = column.dtype.kind if isinstance(column, np.ndarray) else str(column.type)
+    # Integers become floats in an array that has weights too, or a column that had a gap.
+    if form == "f" and "int" in least and (abs(column) < 2**53).all() and not (column % 1).any():
+        return narrowest(column.astype(np.int64), least)
+    text, integers = form in ("string", "large_string"), form in ("i", "u")
     if not len(column) and not integers:
         return narrowest(np.empty(0, np.int32), least)
     if least == "object" or not (text or integers):
-        return "object", objects(column.to_pylist())
+        return "object", column if form == "O" else objects(cells_of(column))
     if integers or not (typed or least == "text" or not INTEGER.fullmatch(column[0].as_py())):
         for kind in KINDS[KINDS.index(least) : KINDS.index("text")]:
             if (numbers := _as_integers(column, kind)) is not None:
                 return kind, numbers
-    return "text", column if text else column.cast("large_string")
+    return "text", column if text else arrow.from_numpy(column).cast("large_string")
+
+
+def cells_of(column: Any) -> list[Any]:
+    """A NumPy or Arrow array as Python objects."""
+    return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
 
 
 def _as_integers(column: Any, kind: str) -> np.ndarray | None:
-    name = str(column.type)
-    if name.endswith("string"):
+    if not isinstance(column, np.ndarray):
         try:
             numbers = column.cast(kind)
         except ValueError:
             return None
-        return arrow.to_numpy(numbers, kind) if numbers.cast(name).equals(column) else None
-    numbers, limits = arrow.to_numpy(column, name), np.iinfo(kind)
-    if (
-        name == kind
-        or not len(numbers)
-        or limits.min <= numbers.min() <= numbers.max() <= limits.max
+        return arrow.to_numpy(numbers, kind) if numbers.cast(column.type).equals(column) else None
+    held, limits = np.iinfo(column.dtype), np.iinfo(kind)
+    if (held.min < limits.min and column.min(initial=0) < limits.min) or (
+        held.max > limits.max and column.max(initial=0) > limits.max
     ):
-        return numbers.astype(kind, copy=False)
-    return None
+        return None
+    return column.astype(kind, copy=False)
 
 
 def _plain(column: Any) -> Any:
-    """Without dictionary encoding or string views."""
-    if str(getattr(column, "type", "")).startswith("dictionary"):
+    """Without dictionary encoding or string views, and in NumPy if it is numbers without gaps."""
+    name = str(getattr(column, "type", ""))
+    if name.startswith("dictionary"):
         if str(column.type.value_type) == "string_view":  # which Arrow cannot `take` from
             return column.dictionary.cast("large_string").take(column.indices)
-        return column.dictionary_decode()
-    return (
-        column.cast("large_string") if str(getattr(column, "type", "")) == "string_view" else column
-    )
+        return _plain(column.dictionary_decode())
+    if re.fullmatch(r"u?int\d+|double|float", name) and not column.null_count:
+        return arrow.to_numpy(column, name.replace("float", "float32"))
+    return column.cast("large_string") if name == "string_view" else column
 
 
 def _take(column: Any, rows: np.ndarray) -> Any:
-    return column[rows] if isinstance(column, np.ndarray) else column.take(arrow.from_numpy(rows))
+    return column.take(arrow.from_numpy(rows)) if hasattr(column, "type") else column[rows]
 
 
 def _missing(column: Any) -> list[int]:
     if isinstance(column, np.ndarray):
-        return [row for row, value in enumerate(column) if value is None or value != value]
-    name = str(column.type)
+        if column.dtype == object:
+            return [row for row, value in enumerate(column) if value is None or value != value]
+        return np.flatnonzero(np.isnan(column)).tolist() if column.dtype.kind == "f" else []
     empty = np.zeros(len(column), bool)
-    if column.null_count or name in ("double", "float"):
+    if column.null_count:
         empty |= arrow.to_numpy(column.is_null(nan_is_null=True).cast("int8"), bool)
-    if name in ("string", "large_string"):
+    if str(column.type) in ("string", "large_string"):
         empty |= np.diff(arrow.to_bytes(column)[0]) == 0
     return np.flatnonzero(empty).tolist()
 
 
 def _declared(column: Any, count: int, faults: dict[int, str]) -> np.ndarray:
-    if str(column.type).endswith("string"):
-        cells = column.to_pylist()
+    cells = numbers = column
+    if not isinstance(column, np.ndarray):
+        cells = objects(column.to_pylist())
         numbers = np.array([int(c) if re.fullmatch(r"[0-9]{1,18}", c) else 0 for c in cells])
-    else:
-        numbers = arrow.to_numpy(column, str(column.type))
     for row in np.flatnonzero((numbers < 1) | (numbers > count)).tolist():
-        faults.setdefault(row, f"{column[row].as_py()!r} is not among the vertices 1 to {count}")
+        faults.setdefault(row, f"{cells.item(row)!r} is not among the vertices 1 to {count}")
     return numbers.astype(np.int32, copy=False)
 
 
 def _numbers(column: Any, notation: Notation, faults: dict[int, str]) -> np.ndarray:
     column = _plain(column)
-    name = str(getattr(column, "type", "object"))
-    if re.match(r"u?int|double|float", name) and not column.null_count:
-        return arrow.to_numpy(column, name.replace("float", "float32")).astype(float, copy=False)
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        return column.astype(float, copy=False)
     numbers = np.zeros(len(column))
-    for row, cell in enumerate(column if name == "object" else column.to_pylist()):
+    for row, cell in enumerate(cells_of(column)):
         try:
             numbers[row] = notation.read(cell)
         except ValueError as error:

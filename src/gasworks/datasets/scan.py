@@ -65,6 +65,9 @@ class Scan:
 
     def run(self, todo: Iterator[Task], size: int, divert: bool) -> None:
         """Do the tasks, which cover `size` of their sources. The account says if they failed."""
+        # Once it has freed an array this large, glibc keeps the memory of smaller ones for reuse.
+        # Otherwise each block's arrays are mapped afresh, which takes as long as parsing them.
+        np.empty(31 << 20, np.uint8)
         done, step = 0, 2  # few at first: that is where wrong assumptions show
         try:
             while batch := list(islice(todo, step)):

@@ -46,6 +46,7 @@ class ColumnFileSource(Source):
     file: File
     groups: list[int]  # the rows of each
     names: list[str]
+    footer: Any = None  # Parquet's list of all groups, too long to parse again for each
 
     def batches(self, start: int, stop: int, attempt: Attempt) -> Iterator[Callable[[], Rows]]:
         first = 0
@@ -58,7 +59,7 @@ class ColumnFileSource(Source):
 
     def _read_group(self, group: int, rows: slice, attempt: Attempt) -> Rows:
         used = self.fields.used
-        with _column_file(self.file, self.origin.format) as reader:
+        with _column_file(self.file, self.origin.format, self.footer) as reader:
             if self.origin.format == "Parquet":
                 names = [self.names[at] for at in used]
                 columns = (
@@ -73,13 +74,15 @@ def column_file_source(file: File, form: str, options: ReadOptions, vertices: bo
     """A "Parquet" or an "Arrow" file."""
     with _column_file(file, form) as reader:
         if form == "Parquet":
-            names, about = reader.schema_arrow.names, reader.metadata
-            groups = [about.row_group(at).num_rows for at in range(about.num_row_groups)]
+            names, footer = reader.schema_arrow.names, reader.metadata
+            groups = [footer.row_group(at).num_rows for at in range(footer.num_row_groups)]
         else:
-            names = reader.schema.names
+            names, footer = reader.schema.names, None
             groups = [len(reader.get_batch(at)) for at in range(reader.num_record_batches)]
     chosen = _choose(file.name, form, names, len(names), options, vertices)
-    return ColumnFileSource(size=sum(groups), file=file, groups=groups, names=names, **chosen)
+    return ColumnFileSource(
+        size=sum(groups), file=file, groups=groups, names=names, footer=footer, **chosen
+    )
 
 
 def table_source(data: Any, options: ReadOptions, vertices: bool) -> Source:
@@ -145,7 +148,7 @@ def _read(source: Source, columns: dict[int, Any], attempt: Attempt) -> Rows:
 
 
 @contextmanager
-def _column_file(file: File, form: str) -> Iterator[Any]:
+def _column_file(file: File, form: str, footer: Any = None) -> Iterator[Any]:
     import pyarrow as pa
 
     if file.codec:
@@ -155,7 +158,7 @@ def _column_file(file: File, form: str) -> Iterator[Any]:
             import pyarrow.parquet as pq
 
             with pa.OSFile(file.path) as stream:
-                yield pq.ParquetFile(stream)
+                yield pq.ParquetFile(stream, metadata=footer, pre_buffer=False)
         else:
             with pa.memory_map(file.path) as stream:
                 is_file = stream.read_at(6, 0) == b"ARROW1"

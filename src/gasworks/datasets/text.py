@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from gasworks.datasets import tidy
+from gasworks.datasets.cells import INTEGER, NUMBER, TEXT, read_cells
 from gasworks.datasets.columns import edge_fields, vertex_fields
-from gasworks.datasets.digits import read_digits
 from gasworks.datasets.files import File
 from gasworks.datasets.layout import LONG_LINE, Layout, text_fault
 from gasworks.datasets.limits import MAX_LINE
@@ -120,14 +120,13 @@ class TextSource(Source):
     def _read(self, block: tidy.Block, final: bool, attempt: Attempt, span: int) -> Rows:
         if fault := _long_line(block):
             return Rows(bad=[BadRow(*fault)])
-        columns = {} if "text" in attempt.kinds else read_digits(block, self.layout)
+        columns = self._cut(block, False, attempt, surveyed=False)
         if not columns:
             flags = tidy.survey(block, self.layout)
             if flags & tidy.NOT_ASCII and (fault := text_fault(block.text.tobytes())):
                 return Rows(bad=[BadRow(*fault)])
             if not flags & tidy.UNTIDY:
-                columns = self._parse(block.text, False, attempt, not flags & tidy.FALSE_INTEGERS)
-                columns = columns or self._parse(block.text, False)
+                columns = self._columns(block, False, attempt, flags)
         rows, faults = self.convert(columns, attempt) if columns else (Rows(), {})
         rows.lines = len(rows)
         if faults or not columns:  # only tidying knows the line of each row
@@ -142,9 +141,9 @@ class TextSource(Source):
             raise Retry(attempt._replace(split=False))
         rows, causes = Rows(), {}
         if len(tidied.text):
-            flags = tidy.survey(tidy.Block.of(tidied.text), Layout("\t", 0))
-            columns = self._parse(tidied.text, True, attempt, not flags & tidy.FALSE_INTEGERS)
-            rows, faults = self.convert(columns or self._parse(tidied.text, True), attempt)
+            clean = tidy.Block.of(tidied.text)
+            flags = tidy.survey(clean, Layout("\t", 0))
+            rows, faults = self.convert(self._columns(clean, True, attempt, flags), attempt)
             good = np.flatnonzero(states == tidy.GOOD) if faults else states
             causes = {int(good[row]): cause for row, cause in faults.items()}
         for row in np.flatnonzero(states).tolist():
@@ -165,6 +164,39 @@ class TextSource(Source):
         if state == tidy.TOO_MANY:
             return f"the row has more cells than the first row's {self.layout.width} {apart}"
         return f"{'an id' if state == tidy.NO_ID else 'a weight'} is missing {apart}"
+
+    def _columns(
+        self, block: tidy.Block, tidied: bool, attempt: Attempt, flags: int
+    ) -> dict[int, Any]:
+        """The used columns of a surveyed block, by the fastest way that can read them."""
+        escaped = tidied and (block.text == ord("\\")).any()
+        return (
+            ({} if escaped else self._cut(block, tidied, attempt, surveyed=True))
+            or self._parse(block.text, tidied, attempt, not flags & tidy.FALSE_INTEGERS)
+            or self._parse(block.text, tidied)
+        )
+
+    def _cut(
+        self, block: tidy.Block, tidied: bool, attempt: Attempt, surveyed: bool
+    ) -> dict[int, Any]:
+        """The columns by position, if the short cut can read them. Numbers need no survey."""
+        fields = self.fields
+        places = fields.used if tidied else range(self.layout.width)
+        roles = dict.fromkeys(places, TEXT if surveyed else NUMBER)
+        roles |= dict.fromkeys(fields.numbers.values(), NUMBER)
+        for at, kind in zip(fields.ids, attempt.kinds, strict=True):
+            roles[at] = TEXT if kind == "text" else INTEGER
+        # Only the loader's numbering takes text as spans, and only from a column with one use.
+        special = fields.texts or len(fields.ids) < 2 or {*fields.ids} & {*fields.numbers.values()}
+        if (
+            (TEXT in roles.values() and not surveyed)
+            or special
+            or (self.shape and "text" in attempt.kinds)
+        ):
+            return {}
+        separator = "\t" if tidied else self.layout.separator
+        columns = read_cells(block, separator, self.notation.decimal, list(roles.values()))
+        return dict(zip(places, columns, strict=False))
 
     def _parse(
         self, text: np.ndarray, tidied: bool, attempt: Attempt | None = None, integers: bool = False

@@ -11,7 +11,7 @@ from gasworks.datasets.files import paths_of
 from gasworks.datasets.inputs import open_input
 from gasworks.datasets.notation import Notation
 from gasworks.datasets.options import ReadOptions
-from gasworks.datasets.rows import KINDS, Attempt, Retry, Rows, Source, narrowest
+from gasworks.datasets.rows import KINDS, Attempt, Retry, Rows, Source, cells_of, narrowest
 from gasworks.datasets.scan import Account, tasks
 from gasworks.errors import InputError
 from gasworks.graph import Graph, Ids
@@ -41,7 +41,7 @@ def read_vertex_table(data: Any, **options: Any) -> tuple[Ids, dict[str, np.ndar
     if any(rows.values.keys() != names.keys() for rows in batches):
         raise InputError("the files of vertices differ in their columns")
     cells = {
-        name: [cell for rows in batches for cell in _list(rows.values[name])] for name in names
+        name: [cell for rows in batches for cell in cells_of(rows.values[name])] for name in names
     }
     return ids, {name: _typed(column, not typed) for name, column in cells.items()}
 
@@ -88,10 +88,6 @@ def _batches(sources: list[Source], attempt: Attempt) -> list[Rows]:
             raise InputError(sources[at].locate(account.lines[at], rows.bad[0]))
         batches += [rows] if len(rows) else []
     return batches
-
-
-def _list(column: Any) -> list[Any]:
-    return column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
 
 
 def _typed(cells: list[Any], written: bool) -> np.ndarray:
