@@ -33,6 +33,7 @@ from .gas import Vertex as Vertex
 from .gas import VertexProgram as VertexProgram
 from .gas import vector as vector
 from .graph import Graph as Graph
+from .partition import partition_costs as partition_costs
 from .runtime import Report as Report
 from .runtime import Result as Result
 from .runtime import Session as Session

@@ -43,13 +43,15 @@ class Distances(VertexProgram):
         return v.distance / self.bucket
 
 
-def _lengths(worker: Worker) -> np.ndarray:
-    weight = worker.edges.weight
-    return np.ones(1) if weight is None else weight[:: 1 + len(weight) // SAMPLE].copy()
+def _lengths(worker: Worker) -> Any:
+    weight: Any = worker.edges.weight
+    return weight[:: 1 + len(weight) // SAMPLE].copy()
 
 
 def _bucket(session: Session) -> float:
     """A width within which a vertex has about two edges: enough for a round, and little waste."""
+    if session.graph.weight is None:
+        return 1.0
     lengths = np.sort(np.concatenate(session.execute(_lengths)))
     lengths = lengths[lengths > 0]
     arcs = session.report.edges * (1 + session.graph.undirected)

@@ -5,6 +5,7 @@ from ..datasets.options import FORMATS
 from ..gas import MODES
 from ..partition import DEFAULT, STRATEGIES
 from .parsing import Parser, add_options
+from .partitioner import partitioner
 
 
 def integer(text: str) -> int:
@@ -35,7 +36,12 @@ ENGINE = (
     Option("--threads", "N", "threads in each (default: all usable cores, shared out)", integer),
     Option("--mode", "NAME", ", ".join(MODES)),
     Option("--staleness", "S", "in ssp, the most rounds that a worker leads (default 2)", integer),
-    Option("--partition", "NAME", f"{', '.join(STRATEGIES)} (default {DEFAULT})"),
+    Option(
+        "--partition",
+        "NAME",
+        f"{', '.join(STRATEGIES)} or FILE.py:function (default {DEFAULT})",
+        partitioner,
+    ),
     Option("--kernel", "NAME", "block (default), edge, or python to debug"),
     Option("--rounds", "N", "stop after at most N rounds", integer),
     Option("--seed", "N", "of all random choices (default 0)", integer),
