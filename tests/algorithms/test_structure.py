@@ -34,6 +34,11 @@ def random_graph(seed):
     return graph_of(n, rng.permutation(n)[(ends * n).astype(int)], undirected=seed % 5 == 0)
 
 
+def skewed(n, edges):
+    """Some vertices are hubs, by the measure of triangle counting, and most are not."""
+    return graph_of(n, (np.random.default_rng(n).random((edges, 2)) ** 3 * n).astype(int))
+
+
 def chain(n, closed=False):
     order = np.random.default_rng(n).permutation(n)
     return graph_of(n, itertools.pairwise([*order, *order[:closed]]))
@@ -58,6 +63,7 @@ AWKWARD = {
     "chain": chain(300),
     "ring": chain(300, closed=True),
     "complete": graph_of(70, itertools.permutations(range(70), 2)),
+    "skewed": skewed(600, 9000),
     "acyclic": graph_of(40, itertools.combinations(range(40), 2)),
 }
 
@@ -113,6 +119,7 @@ def check_all(graph, held=None, **options):
 @pytest.fixture(scope="module")
 def mixed():
     graphs = [*map(random_graph, range(12)), *(AWKWARD[k] for k in ("repeats", "chain", "ring"))]
+    graphs.append(skewed(400, 6000))
     graph = together(graphs)
     with gw.Session(graph, workers=3) as session:
         yield graph, session
@@ -185,21 +192,22 @@ def test_a_long_chain_does_not_take_a_round_for_each_vertex():
     assert all(result.report.rounds < 200 and result.report.bytes_sent for result in results)
 
 
-@pytest.mark.parametrize("threads", [1, 5])
-def test_a_graph_large_enough_for_threads(threads):
-    n = 50_000
-    ends = (np.random.default_rng(0).random((300_000, 2)) ** 3 * n).astype(int)
-    graph = graph_of(n, ends)
-    matrix = graph.to_scipy()
-    for kind in ("weak", "strong"):
-        label = connected_components(matrix, connection=kind)[1]
-        smallest = np.unique(label, return_index=True)[1][label]
-        found = gw.components(graph, strong=kind == "strong", threads=threads)
-        np.testing.assert_array_equal(found["component"], smallest)
-    plain = networkx_of(graph)[1]
-    assert gw.kcore(graph, threads=threads).to_dict() == nx.core_number(plain)
-    assert gw.triangles(graph, threads=threads).to_dict() == nx.triangles(plain)
-    check_colours(gw.coloring(graph, threads=threads), plain)
+def test_a_graph_large_enough_for_threads(monkeypatch):
+    monkeypatch.setattr("gasworks.algorithms.triangles.MOST_HUBS", 100)
+    graph = skewed(40_000, 120_000)
+    matrix, plain = graph.to_scipy(), nx.empty_graph(graph.n)
+    plain.add_edges_from((u, v) for u, v in pairs_of(graph) if u != v)
+    cores, counts = nx.core_number(plain), nx.triangles(plain)
+    check_colours(colours := gw.coloring(graph), plain)
+    for threads in (1, 5):
+        for kind in ("weak", "strong"):
+            label = connected_components(matrix, connection=kind)[1]
+            smallest = np.unique(label, return_index=True)[1][label]
+            found = gw.components(graph, strong=kind == "strong", threads=threads)
+            np.testing.assert_array_equal(found["component"], smallest)
+        assert gw.kcore(graph, threads=threads).to_dict() == cores
+        assert gw.triangles(graph, threads=threads).to_dict() == counts
+        assert gw.coloring(graph, threads=threads).to_dict() == colours.to_dict()
 
 
 def rows_of(path):

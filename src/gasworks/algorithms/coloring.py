@@ -6,7 +6,7 @@ from ..gas.colouring import Colouring, colour
 from ..partition import BOTH, Shard
 from ..runtime import Result, Session
 from .command import command
-from .direct import Solved, solve, wants_rounds
+from .direct import UNWEIGHTED, Solved, solve, wants_rounds
 
 
 def _colours(shard: Shard, shuffle: int) -> Solved:
@@ -24,7 +24,7 @@ def coloring(graph: Any, **options: Any) -> Result:
     >>> gw.coloring([("hub", "a"), ("hub", "b"), ("c", "hub")]).to_dict()
     {'hub': 0, 'a': 1, 'b': 1, 'c': 1}
     """
-    with Session(graph, **options) as session:
+    with Session(graph, UNWEIGHTED, **options) as session:
         shuffle = session.options.seed * 0x9E3779B1 % 2**31
         if wants_rounds(session):
             color = session.run(Colouring(shuffle=shuffle))["color"]

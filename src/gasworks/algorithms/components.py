@@ -13,11 +13,11 @@ from ..gas import ALL, MIN, VertexProgram
 from ..partition import Shard
 from ..runtime import Result, Session
 from .command import Option, command
-from .direct import Solved, note_no_rounds, solve, wants_rounds
+from .direct import UNWEIGHTED, Solved, note_no_rounds, solve, wants_rounds
 from .strong import strong_labels
 
 TASK_EDGES = 1 << 15
-AHEAD = 24  # edges between fetching their ends' parents and reading them
+AHEAD = 16  # edges between fetching their ends' parents, their grandparents, and reading them
 
 
 class Components(VertexProgram):
@@ -59,9 +59,11 @@ def _root(parent: np.ndarray, v: Any) -> Any:
 @native.kernel
 def _join(task: int, lane: int, parent: np.ndarray, source: Any, target: Any) -> None:
     for edge in range(task * TASK_EDGES, min((task + 1) * TASK_EDGES, len(source))):
-        if edge + AHEAD < len(source):
-            native.prefetch(parent, source[edge + AHEAD])
-            native.prefetch(parent, target[edge + AHEAD])
+        if edge + 2 * AHEAD < len(source):
+            native.prefetch(parent, source[edge + 2 * AHEAD])
+            native.prefetch(parent, target[edge + 2 * AHEAD])
+            native.prefetch(parent, parent[source[edge + AHEAD]])
+            native.prefetch(parent, parent[target[edge + AHEAD]])
         a, b = source[edge], target[edge]
         while parent[a] != parent[b]:
             a, b = _root(parent, a), _root(parent, b)
@@ -98,6 +100,18 @@ def _weak_labels(shard: Shard) -> Solved:
     return Solved({"label": label}, edges.edges)
 
 
+@native.kernel
+def _measure(label: np.ndarray, size: np.ndarray) -> int:
+    """Give each vertex the size of its group, whose label is never above it. Counts the groups."""
+    groups = 0
+    for v in range(len(label)):
+        groups += size[label[v]] == 0
+        size[label[v]] += 1
+    for v in range(len(label) - 1, -1, -1):
+        size[v] = size[label[v]]
+    return groups
+
+
 @command(
     "find the groups of vertices that paths connect",
     "edges.tsv -o components.tsv",
@@ -112,7 +126,7 @@ def components(graph: Any, *, strong: bool = False, **options: Any) -> Result:
     >>> gw.components([(1, 2), (2, 1), (2, 3)], strong=True).to_dict("size")
     {1: 2, 2: 2, 3: 1}
     """
-    with Session(graph, **options) as session:
+    with Session(graph, UNWEIGHTED, **options) as session:
         if strong and not session.graph.undirected:
             note_no_rounds(session, "strong components")
             label = solve(session, session.layout(), strong_labels)["label"]
@@ -120,9 +134,8 @@ def components(graph: Any, *, strong: bool = False, **options: Any) -> Result:
             label = session.run(Components())["label"]
         else:
             label = solve(session, session.layout(), _weak_labels)["label"]
+        size = np.zeros(len(label), np.int64)
         with session.working():
-            sizes = np.bincount(label)
-            columns = {"component": session.holding.ids.take(label), "size": sizes[label]}
-            session.report.facts["components"] = int(np.count_nonzero(sizes))
-            session.report.facts["largest"] = int(sizes.max(initial=0))
-        return session.result(columns)
+            session.report.facts["components"] = _measure(label, size)
+            session.report.facts["largest"] = int(size.max(initial=0))
+        return session.result({"component": session.holding.ids.take(label), "size": size})

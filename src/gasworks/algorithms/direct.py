@@ -14,6 +14,8 @@ from ..runtime.job import assemble
 
 log = logging.getLogger("gasworks")
 
+UNWEIGHTED = {"weight": "none"}  # how to read a graph whose weights cannot matter
+
 
 class Solved(NamedTuple):
     """A worker's part of an answer. Each column starts with a row for each master."""

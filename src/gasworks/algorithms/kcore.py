@@ -10,7 +10,7 @@ from ..gas.cascade import UNSETTLED, Cascade
 from ..partition import BOTH, Shard
 from ..runtime import Result, Session
 from .command import command
-from .direct import Solved, on_first_worker, solve, wants_rounds
+from .direct import UNWEIGHTED, Solved, on_first_worker, solve, wants_rounds
 from .neighbours import neighbours
 
 ROUND_ARCS = 1 << 13  # a round between workers takes as long as sending and peeling about so many
@@ -75,7 +75,7 @@ def _finish_together(shard: Shard, core: np.ndarray, level: int) -> None:
 
 def _peel(shard: Shard) -> Solved:
     arcs, group = neighbours(shard), shard.group
-    cascade = Cascade(shard, arcs, np.diff(arcs.start), _at_level)
+    cascade = Cascade(shard, arcs, arcs.degree, _at_level)
     left, spare = np.arange(shard.masters, dtype=np.int32), np.empty(shard.masters, np.int32)
     # A chain that crosses between workers takes a round for each crossing. So once the rounds have
     # cost as much as moving the graph would, one worker takes over what is left of it.
@@ -103,7 +103,7 @@ def kcore(graph: Any, **options: Any) -> Result:
     >>> gw.kcore([("a", "b"), ("b", "c"), ("c", "a"), ("c", "d")]).to_dict()
     {'a': 2, 'b': 2, 'c': 2, 'd': 1}
     """
-    with Session(graph, **options) as session:
+    with Session(graph, UNWEIGHTED, **options) as session:
         if wants_rounds(session):
             core = session.run(Cores())["core"]
         else:

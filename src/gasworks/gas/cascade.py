@@ -31,12 +31,12 @@ def _drain(job: Any, head: int, tail: int, level: int) -> int:
         head += 1
         if v < job.masters:
             job.value[v] = job.settle(job, v, level)
-        # No branch: a count passes the level only once, and what is written past the end is unused.
         for a in range(start[v], start[v + 1]):
             w = other[a]
-            left = count[w] - 1
-            count[w], queue[tail] = left, w
-            tail += left == level
+            count[w] -= 1
+            if count[w] == level:  # a count only falls, so this happens once
+                queue[tail] = w
+                tail += 1
     return tail
 
 
@@ -54,7 +54,7 @@ class Cascade:
             start=arcs.start,
             other=arcs.other,
             masters=shard.masters,
-            queue=np.empty(shard.size + 1, np.int32),
+            queue=np.empty(shard.size, np.int32),
             count=self.count,
             value=self.value,
             settle=settle,
