@@ -1,0 +1,1 @@
+"""What surrounds ALS: its input, the model that it makes, ranking, and evaluation."""

@@ -1,0 +1,84 @@
+"""From ratings to a model: scale them, run a program on the workers, and scale its answer back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...clock import elsewhere
+from ...errors import InputError
+from ...gas.least_squares import MOST_UNKNOWNS
+from ...runtime import Report, Session
+from .model import ALSModel, Factors, whole_number
+from .programs import ExplicitALS, ImplicitALS
+from .ratings import Ratings
+
+CONFIDENCE = 2.0
+TOLERANCE = 1e-3
+LEAST_CONFIDENCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Recipe:
+    implicit: bool
+    rank: int
+    regularization: float | None = None
+    confidence: float | None = None
+    engine: dict[str, Any] = field(default_factory=dict)  # the options of the run
+
+    def __post_init__(self) -> None:
+        whole_number("--rank", self.rank, 1, MOST_UNKNOWNS)
+        if not (self.regularization is None or 0 <= self.regularization <= 1e6):
+            raise InputError(f"--regularization must be from 0 to 1e6; got {self.regularization}")
+        if not (self.confidence is None or 0 < self.confidence <= 1e4):
+            raise InputError(f"--confidence must be above 0, up to 1e4; got {self.confidence}")
+
+    def train(self, ratings: Ratings) -> tuple[ALSModel, Report]:
+        """The model, and the report of the run, with the loss for each rating among its facts."""
+        values, mean, scale, bounds = ratings.value, 0.0, 1.0, (-np.inf, np.inf)
+        if self.implicit:
+            liked = ratings if values.all() else ratings.where(values > 0)
+            weight = np.log1p(liked.value / (liked.value.mean() if len(liked) else 1))
+            weight *= (self.confidence or CONFIDENCE) / np.log(2)
+            graph = liked.graph(weight.clip(min=LEAST_CONFIDENCE, out=weight))
+            untrained = len(liked) + weight.sum()
+        else:
+            if len(values):
+                mean, bounds = float(values.mean()), (float(values.min()), float(values.max()))
+            weight = values - mean
+            scale = float(np.sqrt(np.einsum("i,i", weight, weight) / max(len(weight), 1))) or 1.0
+            weight /= scale
+            graph, untrained = ratings.graph(weight), len(weight)
+
+        rated = np.zeros(graph.n, bool)
+        rated[graph.source] = rated[graph.target] = True
+        users = len(ratings.user_ids)
+        result = self._run(graph, users=users, rated=rated.sum(), untrained=untrained)
+        factors = result["factors"] * np.float32(np.sqrt(scale))
+        biases = result["bias"] * np.float32(scale)
+        left, right = [
+            Factors(ids, factors[part], biases[part])
+            for ids, part in ((ratings.user_ids, np.s_[:users]), (ratings.item_ids, np.s_[users:]))
+        ]
+        loss = result.program.loss
+        result.report.facts["loss"] = loss / max(graph.edges, 1)
+        return ALSModel(left, right, ratings.start, ratings.item, mean, bounds), result.report
+
+    def _run(self, graph: Any, **facts: Any) -> Any:
+        mode, rounds = self.engine.get("mode") or "waves", self.engine.get("rounds")
+        program = (ImplicitALS if self.implicit else ExplicitALS)(
+            rank=self.rank,
+            tolerance=TOLERANCE if rounds is None else 0.0,
+            **facts,
+        )
+        if self.regularization is not None:
+            program.regularization = self.regularization
+        engine = self.engine | {"mode": "sync" if self.implicit and mode == "waves" else mode}
+        turns = 2 if engine["mode"] == "sync" else 1
+        engine["rounds"] = rounds and rounds * turns
+        with elsewhere() as clock, Session(graph, **engine) as session:
+            result = session.run(program)
+            clock.add({k: v for k, v in result.report.seconds.items() if k != "total"})
+        result.report.rounds = -(-result.report.rounds // turns)
+        result.report.mode, result.report.aggregators = mode, {}
+        return result
