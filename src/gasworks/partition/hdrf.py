@@ -18,7 +18,7 @@ from ..native import prefetch
 from .cut import Cut, part_type
 from .rows import rows
 
-BATCH = 1 << 18
+BATCH = 1 << 16  # edges: a batch is visited out of order, so it should fit the L2 cache
 SLACK = 1.02  # a part with this much of an even share is full, whatever it scores
 AHEAD = 12  # edges between the prefetch of a vertex and its use
 # A score is a whole number with its part in the low bits, so the best is found with no branch.
