@@ -1,5 +1,8 @@
 """Sending users' code to workers."""
 
+import io
+import linecache
+import marshal
 import os
 import pickle
 import site
@@ -7,7 +10,7 @@ import sys
 import sysconfig
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -41,6 +44,22 @@ def _users_modules() -> list[Any]:
     ]
 
 
+def _load_code(dumped: bytes, cell: Any) -> CodeType:
+    code: CodeType = marshal.loads(dumped)
+    if cell:
+        linecache.cache[code.co_filename] = cell
+    return code
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, item: Any) -> Any:
+        if not isinstance(item, CodeType):
+            return super().reducer_override(item)
+        # cloudpickle drops the file's name, which errors need, as they do a notebook cell's text.
+        cell: Any = linecache.cache.get(item.co_filename, ())
+        return _load_code, (marshal.dumps(item), cell if cell[1:2] == (None,) else None)
+
+
 def pack(item: Any) -> tuple[bytes, list[pickle.PickleBuffer]]:
     """A pickle that carries users' functions and classes whole, and the arrays that it holds."""
     registered = cloudpickle.list_registry_pickle_by_value()
@@ -49,7 +68,8 @@ def pack(item: Any) -> tuple[bytes, list[pickle.PickleBuffer]]:
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
-        return cloudpickle.dumps(item, 5, buffer_callback=arrays.append), arrays
+        _Pickler(stream := io.BytesIO(), 5, buffer_callback=arrays.append).dump(item)
+        return stream.getvalue(), arrays
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"the program uses something that cannot be sent to workers: {error}"
