@@ -145,14 +145,13 @@ def test_no_key_is_in_a_command_line_an_environment_or_a_log(client, session):
 
 def test_a_slow_worker_is_not_lost(impatient):
     def job(worker):
-        if worker.group.rank:
-            ctypes.PyDLL(None).sleep(int(2 * SILENCE))  # no Python thread can run
-        return len([worker.group.mailbox.send(1, n) for n in range(1000) if not worker.group.rank])
+        mailbox = worker.group.mailbox
+        if worker.group.rank == 0:
+            return sum(mailbox.send(1, number) or number for number in range(1000))
+        ctypes.PyDLL(None).sleep(int(2 * SILENCE))  # no Python thread can run
+        return sum(mailbox.receive(0) for _ in range(1000))
 
-    def reader(worker):
-        return job(worker) or len([worker.group.mailbox.receive(0) for _ in range(1000)])
-
-    assert impatient.execute(reader) == [1000, 1000]
+    assert impatient.execute(job) == [499_500] * 2
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGSTOP])
@@ -254,12 +253,12 @@ def test_the_command_reads_relative_paths_and_ends_its_workers(client, edges):
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGSTOP])
 def test_workers_leave_when_their_coordinator_is_gone(client, edges, sent):
     code = (
-        "import os, sys, time, gasworks as gw\n"
-        f"gw.runtime.process.SILENCE = {SILENCE}\n"
+        "import os, sys, time, gasworks as gw, gasworks.runtime.process as process\n"
+        f"process.SILENCE = {SILENCE}\n"
         "session = gw.Session(sys.argv[1], client=sys.argv[2])\n"
         "print(*session.execute(lambda worker: os.getpid()), flush=True)\n"
         "session.execute(lambda worker: time.sleep(100))\n"
-    ).replace("import os,", "import gasworks.runtime.process, os,")
+    )
     with python("-c", code, edges, client.scheduler.address) as coordinator:
         try:
             pids = list(map(int, coordinator.stdout.readline().split()))
