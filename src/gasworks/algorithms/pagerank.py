@@ -14,60 +14,72 @@ import numpy as np
 
 from .. import datasets
 from ..errors import InputError
-from ..gas import IN, MAX, NONE, Aggregator, Run, VertexProgram
+from ..gas import IN, MAX, NONE, Aggregator, Run, VertexProgram, vector
 from ..runtime import Result, Session
 from .command import Option, command
+
+CYCLE = 5  # sweeps between extrapolations; 4 to 6 do about as well on real graphs
 
 
 class PageRank(VertexProgram):
     damping: float = 0.85
     tolerance: float = 1e-6
-    accelerate: bool = False  # follow each sweep with a round that extrapolates (Anderson)
     seeds: float = 0.0  # the sum of `_teleport`, if it is not 1 everywhere
 
     always_awake = True
     modes = ("waves", "sync", "ssp", "async")
     rounding = 0.0  # the relative error of `_share`
-    mixing, mix = False, 0.0
-    _teleport_used, _first_error, _sweeps = 0.0, 0.0, 0
+    sweep = -1  # the place in the cycle, or -1 when there is none
+    cycle = 1  # steps kept
+    mix = np.zeros(CYCLE)
+    _teleport_used, _first_error = 0.0, 0.0
 
-    mass, sunk, moved, along, across = (Aggregator() for _ in range(5))
-    worst = Aggregator(MAX)
+    mass, sunk, moved = Aggregator(), Aggregator(), Aggregator()
+    excess = Aggregator(MAX)  # above 0 if a vertex may be off by more than 100 tolerances
+    _gram = Aggregator(shape=CYCLE * CYCLE)
 
     class State:
         rank: float = 1.0
         _share: float = 0.0  # what each unit of out-weight carries
-        _teleport: float = 1.0
-        _step: np.float32 = np.float32(0)
-        _swept: float = 0.0
+        _teleport: float = 0.0
+        _steps: np.ndarray = vector("cycle", np.float32)
 
     def hold(self, v: Any, rank: float) -> None:
-        v.rank = rank
-        v._share = rank / v.out_weight if v.out_weight > 0 else 0.0
+        sink = not v.out_weight > 0
+        v.rank, v._share = rank, rank / (v.out_weight + sink)
         self.mass.add(rank)
-        self.sunk.add(0.0 if v.out_weight > 0 else rank)
+        self.sunk.add(rank * sink)
 
     def teleport(self) -> Any:
         return (1 - self.damping) * self.mass.value + self.damping * self.sunk.value
 
     def init(self, v: Any) -> None:
-        self.hold(v, v._teleport)
+        self.hold(v, v._teleport if self.seeds else 1.0)
 
     def gather(self, v: Any, edge: Any, other: Any) -> Any:
         return other._share * edge.weight
 
     def apply(self, v: Any, total: float) -> bool:
-        if self.mixing:
-            rank, v._swept = max(v.rank - self.mix * (v.rank - v._swept), v.rank / 2), v.rank
-        else:
-            share = self.teleport() / (self.seeds or self.vertex_count)
-            rank = self.damping * total + share * v._teleport
-            step, scale = rank - v.rank, 1 / max(rank, 1e-30)
-            self.moved.add(abs(step))
-            self.worst.add(abs(step) * scale)
-            self.along.add(step * (step - v._step) * scale)
-            self.across.add((step - v._step) ** 2 * scale)
-            v._step = step
+        if self.sweep == CYCLE:
+            rank = v.rank
+            for i in range(CYCLE):
+                rank -= self.mix[i] * v._steps[i]
+            self.hold(v, max(rank, v.rank / 2))
+            return True
+        share = self.teleport() / (self.seeds or self.vertex_count)
+        rank = self.damping * total + (share * v._teleport if self.seeds else share)
+        step = rank - v.rank
+        self.moved.add(abs(step))
+        self.excess.add(
+            abs(step) * self.damping - rank * (100 * self.tolerance * (1 - self.damping))
+        )
+        if self.sweep >= 0:
+            v._steps[self.sweep] = step
+        if self.sweep == CYCLE - 1:
+            for i in range(CYCLE):
+                scaled = v._steps[i] / max(rank, 1e-30)
+                for j in range(i + 1):
+                    self._gram.add(scaled * v._steps[j], at=i * CYCLE + j)
         self.hold(v, rank)
         return True
 
@@ -77,23 +89,37 @@ class PageRank(VertexProgram):
     def between_rounds(self, run: Run) -> None:
         drift = abs(self.teleport() - self._teleport_used)
         self._teleport_used = self.teleport()
-        if self.mixing:
-            self.mixing, self.gather_edges = False, IN
+        if self.sweep == CYCLE:
+            self.sweep, self.gather_edges = 0, IN
             return
         if not np.isfinite(self.mass.value):
             raise InputError("the weights are too large or too small to divide by; rescale them")
         gain = self.damping / (1 - self.damping)
         error = (self.moved.value * gain + drift / (1 - self.damping)) / self.mass.value
-        each_is_close = self.seeds or self.worst.value * gain <= 100 * self.tolerance
-        if error + self.rounding * gain <= self.tolerance and each_is_close:
+        self._first_error = self._first_error or error
+        if error + self.rounding * gain <= self.tolerance and (
+            self.seeds or self.excess.value <= 0
+        ):
             run.stop()
-        elif self.accelerate:
-            self._sweeps, self._first_error = self._sweeps + 1, self._first_error or error
-            # It is dropped where it does worse than plain sweeps are sure to.
-            self.accelerate = error < 10 * self._first_error * self.damping**self._sweeps
-            usable = self._sweeps > 1 and self.across.value > 0
-            self.mix = self.along.value / self.across.value if usable else 0.0
-            self.mixing, self.gather_edges = True, NONE
+        elif self.sweep >= 0:
+            # Extrapolation ends where it does worse than plain sweeps are sure to.
+            useful = error < 100 * self._first_error * self.damping ** (self.round * 0.8)
+            self.sweep = self.sweep + 1 if useful else -1
+            if self.sweep == CYCLE:
+                self.mix, self.gather_edges = _extrapolation(self._gram.value), NONE
+
+
+def _extrapolation(gram: np.ndarray) -> np.ndarray:
+    """How much of each step to take back (reduced rank extrapolation, or restarted Anderson).
+
+    Of the averages of the cycle's ranks, this gives the one whose average step is the shortest.
+    """
+    gram = gram.reshape(CYCLE, CYCLE)
+    scale = 1 / np.sqrt(gram.diagonal() + 1e-300)
+    cosines = (gram + np.tril(gram, -1).T) * scale[:, None] * scale
+    weights = scale * np.linalg.solve(cosines + 1e-12 * np.eye(CYCLE), scale / scale.max())
+    taken: np.ndarray = (weights.cumsum() - weights) / weights.sum()
+    return taken
 
 
 class SinglePageRank(PageRank):
@@ -157,9 +183,9 @@ def pagerank(
             accelerate = session.options.mode is None and session.options.rounds is None
         rounding = SinglePageRank.rounding * damping / (1 - damping)
         single = session.graph.weight is None and rounding < 0.35 * tolerance
-        program = (SinglePageRank if single else PageRank)(
-            damping=damping, tolerance=tolerance, accelerate=accelerate
-        )
+        program = (SinglePageRank if single else PageRank)(damping=damping, tolerance=tolerance)
+        if accelerate:
+            program.cycle, program.sweep = CYCLE, 0
         if personalize is None and personalize_file is None:
             return session.run(program)
         teleport = _teleport(session, personalize, personalize_file)
