@@ -71,7 +71,7 @@ def _take(space: Any, lane: int, at: int, row: np.ndarray, target: float, weight
     if len(row) != space.unknowns:
         raise ProgramError("the rows that gather returns have different lengths")
     store_lanes(space.rows[lane], at, space.padded(row))
-    space.weights[lane, at], space.targets[lane, at] = weight, target
+    space.weights[lane][at], space.targets[lane][at] = weight, target
     if at + 1 < space.capacity:
         return at + 1
     _add_moments(space, lane, at + 1)
@@ -84,7 +84,7 @@ def _add_moments(space: Any, lane: int, count: int) -> None:
     moments = means = space.load(space.zeros, 0)
     weights = targets = squares = 0.0
     for at in range(count):
-        row, weight, target = space.load(rows, at), space.weights[lane, at], space.targets[lane, at]
+        row, weight, target = space.load(rows, at), space.weights[lane][at], space.targets[lane][at]
         moments, means = moments + (weight * target) * row, means + weight * row
         weights += weight
         targets += weight * target
@@ -163,7 +163,7 @@ def _times(space: Any, lane: int, waiting: int, ridge: float, vector: Any) -> An
             product = product + vectors[DIRECTION, i] * space.load(gram, i)
     for at in range(waiting):
         row = space.load(rows, at)
-        product = product + (space.weights[lane, at] * sum_lanes(row * vector)) * row
+        product = product + (space.weights[lane][at] * sum_lanes(row * vector)) * row
     return product
 
 

@@ -1,7 +1,7 @@
 """The machine form of `primitives.py`, under the same names."""
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -205,7 +205,9 @@ def store_lanes(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def sum_lanes(typing: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        chunk = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        chunk = reduce(
+            partial(builder.fadd, flags=("contract",)), cgutils.unpack_tuple(builder, args[0])
+        )
         name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", CHUNK.element(-0.0)
         return _call(builder, name, zero.type, zero, chunk, fastmath=("reassoc",))
 

@@ -15,12 +15,12 @@ from .primitives import sum_lanes as sum_lanes
 TILE = 8  # vectors: two units that each take four cycles to multiply and add need eight sums
 
 
-def aligned(*shape: int) -> np.ndarray:
-    """Zeros of float32 that start on a cache line, so that no vector lies across two."""
-    size = int(np.prod(shape))
-    raw = np.zeros(size + LANES, np.float32)
-    skip = -raw.ctypes.data % (4 * LANES) // 4
-    return raw[skip : skip + size].reshape(shape)
+def aligned(*shape: int, dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector lies across two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    skip = -raw.ctypes.data % 64
+    return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
 def new_tile(lanes: Any) -> tuple[Any, ...]:
