@@ -50,9 +50,12 @@ def report(
                 log.warning("%s: %s", source.origin.name, notice)
     if headers := sum(account.headers for account in accounts):
         log.warning("%s: skipped repeats of the header: %d", sources[0].origin.name, headers)
-    if options.bad_rows is not None:
+    lines = ((row.text or b"") + b"\n" for _, _, row in bad)
+    if options.set_aside:
+        options.set_aside(b"".join(lines))
+    elif options.bad_rows is not None:
         with whole_file(options.bad_rows) as stream:
-            stream.writelines((row.text or b"") + b"\n" for _, _, row in bad)
+            stream.writelines(lines)
     if bad:
         first = where(sources, own, accounts, *bad[0])
         rows = "1 bad row" if len(bad) == 1 else f"{len(bad):,} bad rows"

@@ -47,7 +47,7 @@ def load(data: Any, options: ReadOptions, group: Group) -> Graph:
         own = isinstance(data, Part)
 
         def look() -> Graph | list[Source]:
-            if group.rank == 0 and options.bad_rows is not None:
+            if group.rank == 0 and options.bad_rows is not None and not options.set_aside:
                 inputs = [*(paths_of(data) or []), *(paths_of(options.vertices) or [])]
                 check_output(options.bad_rows, inputs, table=False)
             if group.rank and not own:

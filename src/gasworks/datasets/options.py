@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -53,6 +53,7 @@ class ReadOptions:
     third_is_weight: bool = False
     merge: str = "sum"  # how `simple` merges weights
     bipartite: bool = False  # number sources and targets apart, as users and items
+    set_aside: Callable[[bytes], None] | None = None  # takes bad rows for a file elsewhere
 
     def __post_init__(self) -> None:
         def put(name: str, value: Any) -> None:
