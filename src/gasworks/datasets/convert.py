@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,18 +24,18 @@ def from_networkx(graph: Any, options: ReadOptions, origin: Origin | None = None
     origin = origin or Origin(format="NetworkX")
     ids, indices = number(Ids(list(graph)))
     index = dict(zip(graph, indices.tolist(), strict=True))
-    edges = list(graph.edges(data=True))
+    edges = graph.edges(data=True)  # a view: a list would keep the garbage collector busy
 
     def has(name: Any) -> bool:
         return any(name in attributes for _, _, attributes in edges)
 
     def column(name: Any, default: float | None) -> np.ndarray:
-        if edges and not has(name):
+        if len(edges) and not has(name):
             raise InputError(f"{origin.name}: no edge has the attribute {name!r}")
-        values = np.empty(len(edges))
+        values, read = np.empty(len(edges)), Notation().read
         for at, (u, v, attributes) in enumerate(edges):
             try:
-                values[at] = Notation().read(attributes.get(name, default))
+                values[at] = read(attributes.get(name, default))
             except ValueError as error:
                 where = f"{origin.name}, {name!r} of the edge from {u!r} to {v!r}"
                 raise InputError(f"{where}: {error}") from None
@@ -43,13 +44,18 @@ def from_networkx(graph: Any, options: ReadOptions, origin: Origin | None = None
     weight = options.weight or next(filter(has, ("weight", "Weight")), "none")
     return Graph(
         ids,
-        np.array([index[u] for u, _, _ in edges], np.int32),
-        np.array([index[v] for _, v, _ in edges], np.int32),
+        *edge_ends(graph, index),
         None if weight == "none" else column(weight, 1.0),
         not graph.is_directed(),
         {str(name): column(name, None) for name in options.columns},
         replace(origin, weight=None if weight == "none" else repr(weight)),
     )
+
+
+def edge_ends(graph: Any, index: dict[Any, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The sources and the targets of a NetworkX graph's edges, in its order, as indices."""
+    ends = np.fromiter(map(index.__getitem__, chain.from_iterable(graph.edges())), np.int32)
+    return ends[::2], ends[1::2]
 
 
 def from_scipy(matrix: Any, options: ReadOptions) -> Graph:

@@ -11,6 +11,7 @@ from typing import Any
 
 from gasworks.errors import InputError
 
+OWN_FILES = "/proc/self/fd"
 _CODECS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh\d1AY&SY": "bz2"}
 _UNREADABLE = {
     rb"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
@@ -102,7 +103,10 @@ def _copy_of_stream(name: str, cleanup: ExitStack) -> str:
 
     from gasworks.datasets.limits import MAX_LINE
 
-    copy = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="gasworks-"))  # noqa: SIM115
+    # A file without a name leaves nothing behind when the process is killed.
+    nameless = os.path.isdir(OWN_FILES)
+    make = tempfile.TemporaryFile if nameless else tempfile.NamedTemporaryFile
+    copy = cleanup.enter_context(make(prefix="gasworks-"))
     stream = sys.stdin.buffer if name == "-" else cleanup.enter_context(open(name, "rb"))  # noqa: SIM115
     head = stream.read(2 * MAX_LINE)
     copy.write(head)
@@ -110,7 +114,7 @@ def _copy_of_stream(name: str, cleanup: ExitStack) -> str:
     if b"\n" in head or b"\r" in head:
         shutil.copyfileobj(stream, copy, 1 << 20)
     copy.flush()
-    return copy.name
+    return f"{OWN_FILES}/{copy.fileno()}" if nameless else copy.name
 
 
 def _parts(folder: str) -> Iterator[str]:
@@ -131,7 +135,7 @@ def _parts(folder: str) -> Iterator[str]:
 
 
 def _file(name: str, path: str, encoding: str | None) -> File:
-    if _is_stream(path):
+    if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{name} is not a regular file")
     with open(path, "rb") as stream:
         magic = stream.read(16)

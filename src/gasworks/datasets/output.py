@@ -4,13 +4,14 @@ import gzip
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from gasworks import native
+from gasworks.datasets.files import OWN_FILES
 from gasworks.errors import GasworksError, InputError
 from gasworks.graph import Ids, arrow
 
@@ -101,15 +102,30 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = target.resolve()
     draft = target.with_name(f".{os.urandom(8).hex()}.part")
     try:
-        with open(draft, "xb") as stream:
+        with _named_at_last(draft) as stream:
             if target.exists():  # a private file stays private
-                draft.chmod(target.stat().st_mode & 0o777)
+                os.fchmod(stream.fileno(), target.stat().st_mode & 0o777)
             yield stream
         draft.replace(target)
     except OSError as error:
         raise GasworksError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named_at_last(path: Path) -> Iterator[BinaryIO]:
+    """A new file. On Linux it has no name until it is whole, so that a kill leaves nothing."""
+    nameless = None
+    if os.path.isdir(OWN_FILES):
+        with suppress(OSError):  # not every file system can
+            nameless = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    with open(path, "xb") if nameless is None else open(nameless, "wb") as stream:
+        yield stream
+        if nameless is not None:
+            stream.flush()
+            # Python follows the link only if it is given a descriptor, which the path overrules.
+            os.link(f"{OWN_FILES}/{nameless}", path, src_dir_fd=nameless)
 
 
 def _is_device(path: Path) -> bool:

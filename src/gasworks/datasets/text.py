@@ -21,7 +21,7 @@ from gasworks.datasets.rows import Attempt, BadRow, Retry, Rows, Source
 from gasworks.errors import InputError
 from gasworks.graph import Origin
 
-BLOCK_BYTES = 1 << 20  # with what Arrow makes of it, about what a core's cache holds
+BLOCK_BYTES = 1 << 21  # small enough to stay in the cache, and large beside Python's work for each
 
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=.)", re.S)
 
