@@ -20,11 +20,14 @@ from gasworks.graph.ids import objects
 log = logging.getLogger("gasworks.datasets")
 
 
-def read_vertex_table(data: Any, **options: Any) -> tuple[Ids, dict[str, np.ndarray]]:
+def read_vertex_table(
+    data: Any, *, exact: bool = False, **options: Any
+) -> tuple[Ids, dict[str, np.ndarray]]:
     """The ids in the first column of a file or table, in its order, and its other columns by name.
 
-    Columns without a header are named "2", "3", ... One that holds only numbers is numeric. A dict
-    or a pandas Series maps ids to values, which make the column "value", or to dicts of them.
+    Columns without a header are named "2", "3", ... One that holds only numbers is numeric; with
+    `exact`, only if they are plain integers, so that labels such as 007 stay as written. A dict or
+    a pandas Series maps ids to values, which make the column "value", or to dicts of them.
 
     >>> ids, columns = read_vertex_table({"ann": 0.75, "bob": 0.25})
     >>> ids.to_list(), columns
@@ -43,7 +46,7 @@ def read_vertex_table(data: Any, **options: Any) -> tuple[Ids, dict[str, np.ndar
     cells = {
         name: [cell for rows in batches for cell in cells_of(rows.values[name])] for name in names
     }
-    return ids, {name: _typed(column, not typed) for name, column in cells.items()}
+    return ids, {name: _typed(column, not typed, exact) for name, column in cells.items()}
 
 
 def read_vertex_ids(data: Any, options: ReadOptions) -> Ids:
@@ -90,14 +93,15 @@ def _batches(sources: list[Source], attempt: Attempt) -> list[Rows]:
     return batches
 
 
-def _typed(cells: list[Any], written: bool) -> np.ndarray:
+def _typed(cells: list[Any], written: bool, exact: bool = False) -> np.ndarray:
     """A numeric array if every cell is a number (or is `written` as one), or else objects."""
     if written:
         kind, integers = narrowest(Ids(cells).values, "int64", typed=False)
         if kind != "text":
             return integers
-        with suppress(ValueError):
-            return np.array(list(map(Notation.of(cells[:100], "\t").read, cells)))
+        if not exact:
+            with suppress(ValueError):
+                return np.array(list(map(Notation.of(cells[:100], "\t").read, cells)))
     else:
         with suppress(ValueError):
             if (array := np.array(cells)).dtype.kind in "biuf":
