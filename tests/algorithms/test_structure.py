@@ -160,8 +160,13 @@ def test_workers_with_nothing_or_everything_to_share(graph):
 def test_rounds_stop_a_program_short():
     path = graph_of(9, itertools.pairwise(range(9)))
     result = gw.components(path, mode="sync", rounds=2)
-    assert result["component"].tolist() == [0, 0, 0, 1, 2, 3, 4, 5, 6]
-    assert not result.report.converged
+    assert 1 < result["size"].max() <= 5  # two steps each way
+    assert (result.report.rounds, result.report.converged) == (2, False)
+
+
+def test_labels_do_not_change_at_every_step_of_a_numbered_path():
+    result = gw.components(graph_of(2000, itertools.pairwise(range(2000))), mode="sync")
+    assert set(result["component"]) == {0} and result.report.vertex_updates < 20 * 2000
 
 
 def test_options_that_change_nothing_get_a_notice(caplog):

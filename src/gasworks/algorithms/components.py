@@ -21,17 +21,21 @@ AHEAD = 16  # edges between fetching their ends' parents, their grandparents, an
 
 
 class Components(VertexProgram):
-    """The smallest index spreads through each component."""
+    """The least label spreads through each component.
+
+    Labels are in a random order, so each vertex changes about log n times. In order of index, the
+    vertices of a numbered path would change n / 2 times each.
+    """
 
     gather_edges = ALL
     combine = MIN
     modes = ("waves", "sync", "ssp", "async")
 
     class State:
-        label: np.int32 = np.int32(0)
+        label: int = 0  # random bits, above the index of the vertex that it came from
 
     def init(self, v: Any) -> None:
-        v.label = v.index
+        v.label = self.hash(v.index) >> 31 << 31 | v.index
 
     def gather(self, v: Any, edge: Any, other: Any) -> Any:
         return other.label
@@ -100,6 +104,13 @@ def _weak_labels(shard: Shard) -> Solved:
     return Solved({"label": label}, edges.edges)
 
 
+def _smallest_alike(group: np.ndarray) -> np.ndarray:
+    smallest = np.full(len(group), len(group), np.int32)
+    np.minimum.at(smallest, group, np.arange(len(group), dtype=np.int32))
+    label: np.ndarray = smallest[group]
+    return label
+
+
 @native.kernel
 def _measure(label: np.ndarray, size: np.ndarray) -> int:
     """Give each vertex the size of its group, whose label is never above it. Counts the groups."""
@@ -131,7 +142,7 @@ def components(graph: Any, *, strong: bool = False, **options: Any) -> Result:
             note_no_rounds(session, "strong components")
             label = solve(session, session.layout(), strong_labels)["label"]
         elif wants_rounds(session):
-            label = session.run(Components())["label"]
+            label = _smallest_alike(session.run(Components())["label"] % 2**31)
         else:
             label = solve(session, session.layout(), _weak_labels)["label"]
         size = np.zeros(len(label), np.int64)

@@ -50,7 +50,7 @@ class Cores(VertexProgram):
         return other.core > v.core
 
 
-def _at_level(job: Any, v: int, level: int) -> int:
+def _at_level(job: Any, lane: int, v: int, level: int) -> int:
     return level
 
 

@@ -61,12 +61,12 @@ def _count_ahead(task: int, lane: int, arcs: Any, turn: np.ndarray, ahead: np.nd
         ahead[v] = count
 
 
-def _least_free(job: Any, v: int, level: int) -> int:
+def _least_free(job: Any, lane: int, v: int, level: int) -> int:
     """`taken[c + 1] == v` says that a neighbour has colour c; those behind v still have -1."""
     for a in range(job.start[v], job.start[v + 1]):
-        job.taken[job.value[job.other[a]] + 1] = v
+        job.taken[lane, job.value[job.other[a]] + 1] = v
     colour = 0
-    while job.taken[colour + 1] == v:
+    while job.taken[lane, colour + 1] == v:
         colour += 1
     return colour
 
@@ -79,7 +79,8 @@ def colour(shard: Shard, shuffle: int = 0) -> Cascade:
     turn, ahead = _turn(shard.index.astype(np.int64), degree, shuffle), np.empty_like(degree)
     _count_ahead.across(-(-shard.size // TASK_VERTICES), arcs, turn, ahead)
     most = max(shard.group.gather_all(int(ahead.max(initial=0))))
-    cascade = Cascade(shard, arcs, ahead, _least_free, taken=np.full(most + 2, -1, np.int32))
+    taken = np.full((native.threads(), most + 16), -1, np.int32)
+    cascade = Cascade(shard, arcs, ahead, _least_free, taken=taken)
     due: np.ndarray | None = np.flatnonzero(cascade.count == 0)
     while due is not None:
         due = cascade.round(due, 0)
