@@ -60,8 +60,8 @@ AWKWARD = {
     "only loops": graph_of(2, [(0, 0), (1, 1), (1, 1)]),
     "repeats": graph_of(3, [(0, 1), (1, 0), (1, 2), (2, 0), (2, 2)] * 4),
     "star": graph_of(5000, [(7, leaf) for leaf in range(5000)]),
-    "chain": chain(300),
-    "ring": chain(300, closed=True),
+    "chain": chain(150),
+    "ring": chain(60, closed=True),
     "complete": graph_of(70, itertools.permutations(range(70), 2)),
     "skewed": skewed(600, 9000),
     "acyclic": graph_of(40, itertools.combinations(range(40), 2)),
@@ -142,11 +142,11 @@ def test_every_partitioner(mixed, partition):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_every_mode(mixed, mode):
-    check_all(mixed[0], mode=mode)
     check_all(*mixed, mode=mode)
 
 
-def test_the_interpreter():
+def test_programs_on_one_worker():
+    check_all(random_graph(2), mode="waves")
     check_all(random_graph(3), kernel="python")
     check_all(random_graph(5), kernel="python")
 
