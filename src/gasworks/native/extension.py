@@ -29,6 +29,9 @@ from .structs import Kind
 from .views import Column, Member, Role
 
 READS: dict[str, set[str]] = {}
+# Numba keeps the first type made under each name, but the functions that one was made from may
+# see other globals by now. So the types look their contents up here.
+_LATEST: dict[str, Any] = {}
 
 
 def size_of(kind: Kind, flat: bool) -> int:
@@ -50,15 +53,24 @@ def places(parts: tuple[Kind, ...], flat: bool) -> Iterator[tuple[Kind, int]]:
 
 class StructType(types.Type):
     def __init__(self, kind: Kind) -> None:
-        self.members = dict(zip(kind.detail, places(kind.parts, True), strict=True))
         super().__init__(f"struct{kind.digest}")
+        _LATEST[self.name] = dict(zip(kind.detail, places(kind.parts, True), strict=True))
+
+    @property
+    def members(self) -> Any:
+        return _LATEST[self.name]
 
 
 class ViewType(types.Type):
     def __init__(self, role: Role, digest: str, data: StructType, carried: Any) -> None:
-        self.role, self.digest, self.data, self.carried = role, digest, data, carried
+        self.digest, self.data, self.carried = digest, data, carried
         super().__init__(f"view_{role.name}_{fingerprint(digest, data.name, str(carried))}")
         self.reads = READS.setdefault(self.name, set())
+        _LATEST[self.name] = role
+
+    @property
+    def role(self) -> Any:
+        return _LATEST[self.name]
 
     def nested(self, name: str) -> "ViewType":
         role: Any = self.role.attributes[name]

@@ -35,6 +35,7 @@ FIRST_SITE = 16
 SITES: dict[tuple[str, int], int] = {}
 PRINTS = "gasworks.prints."  # and an index into SITES: a symbol that marks a `print`
 _functions: dict[tuple[str, bool], Any] = {}
+_arrays: dict[str, np.ndarray] = {}
 _UNKNOWN = object()
 
 
@@ -49,7 +50,7 @@ def compiled(value: Any, checked: bool = False) -> Any:
         return value
     if function.__module__ == primitives.__name__ and hasattr(intrinsics, function.__name__):
         return getattr(intrinsics, function.__name__)
-    key = fingerprint(function), checked
+    key, function = (fingerprint(function), checked), _all_positional(function)
     if key not in _functions:
         _functions[key] = numba.njit(
             pipeline_class=_Pipeline,
@@ -58,7 +59,9 @@ def compiled(value: Any, checked: bool = False) -> Any:
             fastmath={"reassoc", "contract", "nsz"} if hasattr(function, "fastmath") else False,
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
-        )(_all_positional(function))
+        )(function)
+    # The function that first had this key may see other globals by now; this one is up to date.
+    _functions[key].py_func = _functions[key]._compiler.py_func = function
     return _functions[key]
 
 
@@ -110,9 +113,14 @@ def _record(kind: type) -> Any:
 
 def _frozen(value: Any) -> Any:
     """A constant in a form that Numba can compile in."""
+    if isinstance(value, np.ndarray):
+        # Numba refers to a large array by its address, so it must stay, and stay as it is.
+        return _arrays.setdefault(fingerprint(value), np.array(value, order="C"))
+    if type(value) is tuple:
+        return tuple(map(_frozen, value))
     if isinstance(value, list | set | frozenset):
         if all(map(is_data, value)) and len({np.shape(item) for item in value}) < 2:
-            return np.array(value if isinstance(value, list) else sorted(value))
+            return _frozen(np.array(value if isinstance(value, list) else sorted(value)))
     elif dataclasses.is_dataclass(value) and not isinstance(value, type | Checked | Role):
         parts = (getattr(value, field.name) for field in dataclasses.fields(value))
         return _record(type(value))(*map(_frozen, parts))
@@ -258,7 +266,7 @@ class _Resolve(FunctionPass):
         if (
             isinstance(value, ir.Global | ir.FreeVar)
             and (from_library(found) or found is ir.UNDEFINED)
-            and not isinstance(found, list | dict | set | frozenset)
+            and not isinstance(found, list | dict | set | frozenset | tuple | np.ndarray)
         ):
             return [statement]
         return [ir.Assign(constant(None if isinstance(found, Method) else found), target, loc)]
