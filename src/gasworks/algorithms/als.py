@@ -132,6 +132,8 @@ def _train(session: Session, recipe: Recipe, holdout: float | None, k: int) -> A
             log.warning("%s has no ratings, so its rows count as --implicit", graph.origin.name)
             recipe = replace(recipe, implicit=True)
         ratings = Ratings.of(graph, add=recipe.implicit)
+    if recipe.confidence and not recipe.implicit:
+        raise InputError("--confidence needs --implicit")
     if repeats := graph.edges - len(ratings):
         merged = "added up" if recipe.implicit else "averaged"
         log.warning("a pair's rows are %s; repeats: %s", merged, f"{repeats:,}")

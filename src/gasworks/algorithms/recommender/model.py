@@ -59,9 +59,9 @@ class ALSModel:
     """A score is `mean`, plus the two biases, plus the product of the factors, within `bounds`.
 
     >>> import gasworks as gw
-    >>> model = gw.als([("ann", "tea", 5), ("bob", "tea", 4), ("bob", "jam", 1)], rank=2).model
+    >>> model = gw.als([("ann", "tea", 5), ("bob", "tea", 4), ("bob", "jam", 1)]).model
     >>> model.items.ids.tolist(), model.items.factors.shape
-    (['tea', 'jam'], (2, 2))
+    (['tea', 'jam'], (2, 32))
     >>> model.recommend(3, users=["ann"])["item"].tolist()
     ['jam']
     """

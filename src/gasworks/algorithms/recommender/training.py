@@ -28,6 +28,11 @@ class Recipe:
 
     def __post_init__(self) -> None:
         whole_number("--rank", self.rank, 1, MOST_UNKNOWNS)
+        if self.implicit and self.engine.get("mode") in ("ssp", "async"):
+            raise InputError(
+                "with --implicit each side needs all of the other's latest factors, so it gives"
+                " right answers only in sync or waves mode"
+            )
         if not (self.regularization is None or 0 <= self.regularization <= 1e6):
             raise InputError(f"--regularization must be from 0 to 1e6; got {self.regularization}")
         if not (self.confidence is None or 0 < self.confidence <= 1e4):
