@@ -8,6 +8,7 @@ import signal
 import socket
 import time
 
+import crews
 import numpy as np
 import psutil
 import pytest
@@ -205,6 +206,17 @@ def test_a_frame_that_dask_cannot_compute_ends_the_run(client):
         gw.Session(frame.map_partitions(lambda part: 1 / 0, meta=frame), client=client)
 
 
+def test_a_wrong_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr(process, "SILENCE", 0.3)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(gw.GasworksError, match="no Dask scheduler answers at"):
+            gw.Session([(1, 2)], client=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    for wrong in 5, "nonsense://127.0.0.1":
+        with pytest.raises(gw.InputError, match=str(wrong)):
+            gw.Session([(1, 2)], client=wrong)
+
+
 def test_another_version_is_refused(client, edges, monkeypatch):
     real = agent._version
     monkeypatch.setattr(agent, "_version", lambda name: "0.1" if name == "numba" else real(name))
@@ -241,12 +253,11 @@ def test_a_host_with_another_cpu_does_not_run_this_ones_code(session, tmp_path):
 
 
 def test_the_command_reads_relative_paths_and_ends_its_workers(client, edges):
-    words = ["bfs", edges.name, "--from", ROWS[0, 0], "--scheduler", client.scheduler.address]
+    words = ["run", f"{crews.__file__}:Farthest", edges.name, "--kernel", "edge"]
+    words += ["--scheduler", client.scheduler.address]
     before = workers_under(os.getpid())
     out, err = python("-m", "gasworks", *words, cwd=edges.parent).communicate()
-    assert (
-        out and out == python("-m", "gasworks", *words[:-2], cwd=edges.parent).communicate()[0]
-    ), err
+    assert [int(line.split()[1]) for line in out.splitlines()[1:]] == farthest(ROWS), err
     assert workers_under(os.getpid()) == before
 
 

@@ -1,6 +1,7 @@
 """Worker processes on one machine: what they do, and how they end."""
 
 import gc
+import gzip
 import logging
 import os
 import re
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from crews import (
     ROWS,
@@ -27,6 +30,7 @@ from crews import (
 )
 
 import gasworks as gw
+from gasworks import datasets
 from gasworks.runtime import process
 from gasworks.runtime.local import Local
 from gasworks.runtime.transport import WINDOW
@@ -161,6 +165,42 @@ def test_a_bad_row_has_the_line_that_one_worker_gives(tmp_path):
     with pytest.raises(gw.InputError, match=r"bad\.tsv, line 5003\b"):
         gw.Session(path, workers=3)
     assert workers_under(os.getpid()) == before
+
+
+def test_bad_rows_are_set_aside_in_order(tmp_path, caplog):
+    path = tmp_path / "bad.tsv"
+    path.write_text("1\t2\n" * 5000 + "3\n" + "4\t5\n" * 5000 + "6\n")
+    with pytest.raises(gw.InputError, match="it is an input"):
+        gw.Session(path, workers=2, bad_rows=path)
+    with gw.Session(path, workers=2, bad_rows=tmp_path / "aside") as session:
+        assert session.report.edges == 10_000
+    assert (tmp_path / "aside").read_text() == "3\n6\n"
+    assert "line 5001" in caplog.text
+
+
+@pytest.mark.parametrize("form", ["text ids", "late text", "gzip", "folder", "parquet"])
+def test_processes_load_what_one_worker_does(session, tmp_path, form):
+    rows = [[f"v{a}", f"é{b}"] for a, b in ROWS] if form == "text ids" else ROWS.tolist()
+    if form == "late text":
+        rows = [[str(a), str(b)] for a, b in rows] + [["007", "7"]]
+    path = write_edges(tmp_path / "edges", rows)
+    if form == "gzip":
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    elif form == "parquet":
+        pq.write_table(pa.table({"src": ROWS[:, 0], "dst": ROWS[:, 1]}), path, row_group_size=999)
+    elif form == "folder":
+        path = tmp_path
+        write_edges(path / "edges", rows[:20_000])
+        write_edges(path / "more", rows[20_000:])
+
+    def job(worker):
+        graph = datasets.load(path, datasets.ReadOptions(), worker.group)
+        return graph.ids.to_list(), np.c_[graph.source, graph.target]
+
+    ids, ends = zip(*session.execute(job), strict=True)
+    ids = ids[0] + ids[1]
+    assert ids == gw.read(path).ids.to_list()
+    assert [[ids[a], ids[b]] for a, b in np.concatenate(ends).tolist()] == rows
 
 
 def test_a_changed_file_is_not_taken_for_the_graph(tmp_path):

@@ -18,7 +18,7 @@ APART = ["unshare", "-Urnpf", "--kill-child", "--mount-proc"]  # own users, netw
 def test_three_hosts_and_cut_links(tmp_path):
     if not all(map(shutil.which, ["unshare", "nsenter", "ip"])):
         pytest.skip("needs unshare, nsenter and ip")
-    probe = "ip link add hub type bridge && ip link add a type veth peer name b"
+    probe = "ip link add hub type bridge && ip link add one type veth peer name two"
     if (refusal := subprocess.run([*APART, "sh", "-c", probe], capture_output=True)).returncode:
         pytest.skip(f"cannot make network namespaces: {refusal.stderr.decode()}")
     command = [*APART, sys.executable, Path(__file__).with_name("hosts.py"), tmp_path, "2"]

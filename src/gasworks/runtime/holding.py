@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,8 @@ class Holding:
             loads = [(self.data, self.reading)]
         else:
             loads = self._launch()
-        outlines, counts = zip(*self.crew.execute(_load, loads, None), strict=True)
+        listener = partial(shares.keep_bad_rows, self.reading.bad_rows)
+        outlines, counts = zip(*self.crew.execute(_load, loads, listener), strict=True)
         return outlines[0], sum(counts)
 
     def _launch(self) -> list[tuple[Any, ...]]:

@@ -35,6 +35,8 @@ def deal(data: Any, reading: ReadOptions, crew: Any, folder: str) -> list[tuple[
     """For each worker, the arguments of `load`. Relative paths start from `folder`."""
     remote = hasattr(crew.launcher, "hand_over")
     paths = (paths_of(data) or []) + _vertex_files(reading)
+    if reading.bad_rows is not None:
+        datasets.check_output(reading.bad_rows, paths, table=False)
     seen = crew.execute(_look, [(folder, paths if remote else [])] * crew.size, None)
     if remote:
         _require_same(paths, seen, folder, crew.launcher)
@@ -52,7 +54,15 @@ def load(worker: Worker, data: Any, reading: ReadOptions | None) -> Any:
         while len(tables) < data:
             tables.update([pickle.load(worker.channel)])
         data = Part([tables.pop(at) for at in range(data)])
+    if reading and reading.bad_rows is not None and not isinstance(worker.group, Solo):
+        reading = replace(reading, set_aside=worker.group.tell)
     return datasets.load(data, reading, worker.group) if reading else data
+
+
+def keep_bad_rows(path: Any, rank: int, rows: bytes) -> None:
+    """Workers tell the coordinator of them, since their file belongs on the caller's host."""
+    with datasets.whole_file(path) as stream:
+        stream.write(rows)
 
 
 class _Partitions(int):
