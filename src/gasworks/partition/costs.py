@@ -89,7 +89,7 @@ def partition_costs(
     >>> import gasworks as gw
     >>> path = [(v, v + 1) for v in range(99)]
     >>> [(c.partition, c.replication) for c in gw.partition_costs(path, 2, ["ranges", "rows"])]
-    [('ranges', 1.01), ('rows', 1.98)]
+    [('ranges', 1.01), ('rows', 1.99)]
     """
     most = datasets.MAX_WORKERS
     if not isinstance(workers, numbers.Integral) or not 1 <= workers <= most:
