@@ -10,6 +10,7 @@ from .algorithms.distances import distances as distances
 from .algorithms.gimv import gimv as gimv
 from .algorithms.kcore import kcore as kcore
 from .algorithms.pagerank import pagerank as pagerank
+from .algorithms.recommender.model import ALSModel as ALSModel
 from .algorithms.triangles import triangles as triangles
 from .datasets import read as read
 from .errors import ConvergenceWarning as ConvergenceWarning

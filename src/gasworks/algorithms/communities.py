@@ -8,7 +8,7 @@ import numpy as np
 from .. import native
 from ..gas import ALL, TALLY, Aggregator, Run, VertexProgram
 from ..runtime import Result, Session
-from .command import Option, command
+from .command import command
 
 log = logging.getLogger("gasworks")
 

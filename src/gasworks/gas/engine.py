@@ -12,12 +12,13 @@ import numpy as np
 
 from .. import native
 from ..errors import InputError, ProgramError
-from ..native import Struct, constant
+from ..native import Struct, constant, simd
 from ..partition import BOTH, Shard
+from ..partition.arcs import TASK_ARCS
 from . import frontier as front
 from . import loops, scatter, sprint
 from .analysis import edge_step, example_value, facts_of
-from .binding import Binding
+from .binding import SLOTS, Binding
 from .blocks import Blocks, should_hoist
 from .combiners import Room
 from .runner import Compiled, Interpreted, tasks_for
@@ -56,10 +57,8 @@ class Engine:
             for step in ("gather", "scatter", "send")
             if step in spec.steps
         }
-        self.inward, self.outward = (
-            self.steps.get("gather"),
-            self.steps.get("scatter", self.steps.get("send")),
-        )
+        self.inward = self.steps.get("gather")
+        self.outward = self.steps.get("scatter", self.steps.get("send"))
         read = {name for s in self.steps.values() for name in s.reads["v"] | s.reads["other"]}
         self.mirrored = [name for name in self.state if name in read]  # what mirrors need
         self.writes_edges = "scatter" in spec.steps and bool(spec.edge_state)
@@ -127,19 +126,32 @@ class Engine:
             messages=constant(spec.messages),
             stays=constant("stay_awake" in spec.mentioned),
             screens=constant(scatter.screens(self.outward, spec.messages)),
+            fetches=None,
+            cuts=np.zeros(SLOTS + 1, np.int64),
             idle=False,
             two_passes=False,
         )
         self.blocks = Blocks(self.e, shard, self.steps["gather"], self.cuts) if tiled else None
         self.scatterer = scatter.Scatter(self.e, shard, self.outward, self.runner)
         self.scatterer.may_pull = not self.writes_edges
-        self.seen = {}
-        if spec.combine.whole:
-            for name in self.steps["gather"].reads["other"] & self.state.keys():
-                self.seen[name] = self.state[name].copy()
-                setattr(self.data, f"seen_{name}", self.seen[name])
+        self.seen = self._second_copies() if spec.combine.whole else {}
         self.answers = self._apply_answers()
         self.adopt(spec.settings)
+
+    def _second_copies(self) -> dict[str, np.ndarray]:
+        """What a whole combiner's gather reads. Its block kernel prefetches the widest of them."""
+        copies = {}
+        for name in sorted(self.steps["gather"].reads["other"] & self.state.keys()):
+            column = self.state[name]
+            copies[name] = simd.aligned(*column.shape, dtype=column.dtype)
+            copies[name][:] = column
+            setattr(self.data, f"seen_{name}", copies[name])
+        if copies and self.kernel == "block" and self.shard.size:
+            widest = max(copies.values(), key=lambda column: column.nbytes)
+            self.e.soon = widest.view(np.uint8).reshape(len(widest), -1)
+            self.e.fetches = constant(True)
+            self.e.wide = constant(self.e.soon.shape[1] > front.LINE)
+        return copies
 
     def _waves(self, in_waves: bool, colours: Any) -> tuple[np.ndarray, int, tuple[int, ...]]:
         """Each master's wave, their number and, if they are ranges, where replicas change wave."""
@@ -300,17 +312,20 @@ class Engine:
         """Return the vertices that are to scatter now, valid until the next call."""
         if not len(vertices):
             return vertices
-        arcs, tasks = self._lists() if self.e.whole else None, tasks_for(len(vertices))
+        arcs, tasks = None, tasks_for(len(vertices))
+        if self.e.whole:
+            arcs, before = self._lists(), np.empty(len(vertices) + 1, np.int64)
+            self.counts[front.VISITS] += self.runner.call(loops.tally_work, arcs, vertices, before)
+            tasks = min(max(tasks, int(before[-1]) // TASK_ARCS), SLOTS, len(vertices))
+            self.e.cuts[: tasks + 1] = before.searchsorted(
+                np.arange(tasks + 1) * before[-1] // tasks
+            )
         changed = self.runner.across(loops.apply, tasks, self.e, arcs, vertices, tasks)
         if not self.answers:
             advice = "return True if the vertex changed, and False if not"
             raise refuse(self.spec.steps["apply"], f"`apply` never returns a value; {advice}")
         self.counts[front.CHANGED] += changed
         self.counts[front.UPDATES] += len(vertices)
-        if arcs:
-            self.counts[front.VISITS] += (
-                self.shard.counts(self.gathering, False).take(vertices).sum()
-            )
         self.written(vertices)
         return self.collect(vertices)
 

@@ -12,6 +12,7 @@ from .. import native
 from . import frontier as front
 
 NO_ANSWER = 2  # the outcome of a method that returned None; otherwise it is 0 or 1
+VERTEX_WORK = 16  # in arcs
 AHEAD = 6  # vertices between the prefetch of a list and its use
 
 
@@ -39,10 +40,22 @@ def on_vertices(task: int, lane: int, step: Any, vertices: np.ndarray, tasks: in
             step.returned[vertices[i]] = outcome_of(returned)
 
 
+def _fetch(e: Any, arcs: Any, a: int) -> None:
+    """Prefetch a later neighbour's row: two lines of a wide one, and the CPU goes on from there."""
+    if e.wide:
+        row = e.soon[arcs.other[min(a + 24, len(arcs.other) - 1)]]
+        native.prefetch(row, 0)
+        native.prefetch(row, front.LINE)
+    else:
+        native.prefetch(e.soon, arcs.other[min(a + 64, len(arcs.other) - 1)])
+
+
 def _gathered(e: Any, arcs: Any, slot: int, lane: int, v: int) -> Any:
     first, last = arcs.start[v], arcs.start[v + 1]
     total = e.combiner.start(e.combiner, v, lane, last - first)
     for a in range(first, last):
+        if e.fetches:
+            _fetch(e, arcs, a)
         total = e.combiner.merge(total, e.gather(e.data, slot, v, int(arcs.other[a]), arcs, a))
     return total
 
@@ -64,12 +77,22 @@ def absorb(combiner: Any, vertices: np.ndarray, partials: Any) -> None:
         fold(combiner, vertices[i], combiner.load(partials, i))
 
 
+def tally_work(arcs: Any, vertices: np.ndarray, before: np.ndarray) -> int:
+    """Fill in the work that comes before each vertex, and after the last; return their arcs."""
+    before[0] = 0
+    for i, v in enumerate(vertices):
+        before[i + 1] = before[i] + arcs.start[v + 1] - arcs.start[v] + VERTEX_WORK
+    return int(before[len(vertices)]) - VERTEX_WORK * len(vertices)
+
+
 def apply(task: int, lane: int, e: Any, arcs: Any, vertices: np.ndarray, tasks: int) -> int:
     """Returns the number that changed. With a whole combiner this also gathers, over `arcs`."""
     changed, combiner = 0, e.combiner
-    for i in stretch(len(vertices), task, tasks):
+    mine = range(e.cuts[task], e.cuts[task + 1]) if e.whole else stretch(len(vertices), task, tasks)
+    for i in mine:
         v = vertices[i]
         if e.whole:
+            native.prefetch(arcs.other, arcs.start[vertices[min(i + AHEAD, len(vertices) - 1)]])
             total = combiner.finish(_gathered(e, arcs, task, lane, v))
         elif e.idle:
             total = combiner.start(combiner, v, lane, 0)

@@ -1,9 +1,9 @@
 """A digest of all that compiled code can reach, so that stale code never runs."""
 
 import dataclasses
-import dis
 import enum
 import hashlib
+import opcode
 import os
 import sys
 from collections.abc import Iterator
@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, range, np.generic, np.dtype)
+_LOAD_GLOBAL = opcode.opmap["LOAD_GLOBAL"]
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "numba", "scipy"}
 
 
@@ -50,8 +52,13 @@ def _names(function: FunctionType) -> list[str]:
 @cache
 def _global_names(code: CodeType) -> list[str]:
     """Unlike `co_names`, without attributes: `v.rank` has nothing to do with a global `rank`."""
-    steps = (step for inner in _codes(code) for step in dis.get_instructions(inner))
-    return [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+    names, high = [], 0
+    for inner in _codes(code):  # `dis` would take ten times as long
+        for op, low in zip(inner.co_code[::2], inner.co_code[1::2], strict=True):
+            if op == _LOAD_GLOBAL:
+                names.append(inner.co_names[(high | low) >> 1])
+            high = (high | low) << 8 if op == opcode.EXTENDED_ARG else 0
+    return names
 
 
 def _references(function: FunctionType) -> Iterator[Any]:
@@ -77,7 +84,18 @@ def mentioned(*functions: Any) -> set[str]:
     return {name for function in pending for name in _names(function)}
 
 
-def fingerprint(*values: Any) -> str:
+def _is_ours(value: Any) -> bool:
+    plain = type(value) is FunctionType and not value.__closure__
+    return plain and value.__code__.co_filename.startswith(_PACKAGE)
+
+
+@cache
+def _sealed(function: FunctionType) -> str:
+    """One of our own functions cannot change while the process runs, nor reach a user's."""
+    return fingerprint(function, opened=True)
+
+
+def fingerprint(*values: Any, opened: bool = False) -> str:
     """A digest that changes whenever code compiled from the values would."""
     digest = hashlib.blake2b(digest_size=16)
     met: dict[Any, int] = {}
@@ -101,6 +119,8 @@ def fingerprint(*values: Any) -> str:
         elif isinstance(value, CodeType):
             place = value.co_filename, value.co_firstlineno, value.co_linetable  # for errors
             feed((value.co_code, value.co_consts, value.co_names, value.co_varnames, place))
+        elif not opened and _is_ours(value):
+            feed(_sealed(value))
         elif function := own_function(value):
             first = function not in met
             feed(met.setdefault(function, len(met)))

@@ -1,8 +1,8 @@
 """Calling a plain function as machine code."""
 
-import ctypes
 import logging
 import threading
+from array import array
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,6 +23,13 @@ def _compiler() -> Any:
     from . import compiler
 
     return compiler
+
+
+@cache
+def _team() -> Any:
+    from . import team  # it is itself made of kernels
+
+    return team
 
 
 class Kernel:
@@ -48,9 +55,9 @@ class Kernel:
         return self._run(tasks, args) if tasks else 0
 
     def entry(self, args: tuple[Any, ...], shared: bool) -> "Entry":
-        kinds = tuple(map(kind_of, args))
-        key = (shared, *(kind.digest for kind in kinds))
+        key = (shared, *[kind_of(value).digest for value in args])
         if key not in self._entries:
+            kinds = tuple(map(kind_of, args))
             with _lock, phase("compile"):
                 from .cache import remember
                 from .linker import Entry
@@ -65,13 +72,11 @@ class Kernel:
         entry, words = self.entry(args, tasks is not None), [0, 0, 0]
         for value in args:
             words += words_of(value)
-        frame = (ctypes.c_int64 * len(words))(*words)
+        frame = array("q", words)
         if tasks is None or tasks == 1:
-            entry.call(frame, 0, 0)
+            entry.call(frame.buffer_info()[0], 0, 0)
         else:
-            from .team import share
-
-            share(entry, ctypes.addressof(frame), tasks)
+            _team().share(entry, frame.buffer_info()[0], tasks)
         if frame[0]:
             raise entry.failure(frame[0], frame[1])
         return int(frame[2])

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -42,42 +42,50 @@ class Kind:
         self.digest: str = fingerprint(form, detail, [part.digest for part in parts])
 
 
+_NUMPY = np.ndarray, np.generic
 _simple = cache(Kind)
-_WIDE = {bool: np.dtype(bool), int: np.dtype(np.int64), float: np.dtype(np.float64)}
+_PLAIN: dict[type, Kind] = {each: _simple("scalar", np.dtype(each)) for each in (bool, int, float)}
+_PLAIN[type(None)] = Kind("constant", None)
 
 
 def is_data(value: Any) -> bool:
     """Whether a value is passed at run time. Anything else is compiled in, as a constant."""
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, _NUMPY):
         return value.dtype.kind in "biuf" and value.dtype.char not in "eg"
     if isinstance(value, tuple):
         return type(value) is tuple and all(map(is_data, value))
-    return type(value) in _WIDE or hasattr(type(value), "_kind")
+    return type(value) in (bool, int, float) or hasattr(type(value), "_kind")
 
 
 def kind_of(value: Any) -> Kind:
+    """This and `words_of` run for each argument of each call, so the usual cases come first."""
+    if kind := _PLAIN.get(type(value)):
+        return kind
+    if isinstance(value, Struct):
+        return value._kind
     if not is_data(value):
         return Kind("constant", value)
     if isinstance(value, np.ndarray):
         return _simple("array", (value.dtype, value.ndim))
-    if isinstance(value, np.generic) or type(value) in _WIDE:
-        return _simple("scalar", _WIDE.get(type(value)) or value.dtype)
+    if isinstance(value, np.generic):
+        return _simple("scalar", value.dtype)
     if isinstance(value, tuple):
         return _simple("tuple", None, tuple(map(kind_of, value)))
-    kind: Kind = value._kind
-    return kind
+    return cast(Kind, value._kind)
 
 
 def words_of(value: Any) -> list[int]:
     """The words that `compiler.py` reads back as the value."""
-    if not is_data(value):
+    if isinstance(value, Struct):
+        return [value._address]
+    if type(value) is int and -(2**63) <= value < 2**63:
+        return [value]
+    if value is None or not is_data(value):
         return []
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise TypeError("kernels take contiguous arrays")
         return [value.ctypes.data, *value.shape]
-    if isinstance(value, Struct):
-        return [value._address]
     if isinstance(value, tuple):
         return [word for item in value for word in words_of(item)]
     if isinstance(value, float | np.floating):

@@ -89,6 +89,8 @@ class Shard:
     def lists(self, arcs: Arcs, by_sender: bool, weighted: bool, numbered: bool) -> Any:
         """The arcs as compressed rows; see `sort_into_rows`."""
         how = arcs, by_sender and not self.same_lists(arcs, numbered), weighted, numbered
+        if richer := self._derived.get(("lists", (*how[:2], True, numbered))):
+            return richer
 
         def make() -> Any:
             lists = sort_into_rows(self.edges, self.size, *how)
