@@ -1,19 +1,30 @@
-"""Communities by label propagation."""
+"""Communities by label propagation.
+
+A plain majority lets one label flood a graph, because a large label is common among everybody's
+neighbours. So a label's votes are counted less what chance alone would give it, which is the
+vertex's weight times the label's share of all weight. That makes a move a gain in modularity
+(Barber and Clark's LPAm). The shares come from an aggregator, so they are exact in `sync` mode.
+"""
 
 import logging
 from typing import Any
 
 import numpy as np
 
-from .. import native
+from .. import datasets, native
+from ..errors import InputError
 from ..gas import ALL, TALLY, Aggregator, Run, VertexProgram
+from ..graph import Ids
 from ..runtime import Result, Session
 from .command import command
 
 log = logging.getLogger("gasworks")
 
-BUCKETS = 4093
-STEPS = 1024
+BUCKETS = 4093  # labels share these counters; only a large label stands out from the rest
+STEPS = 1024  # shares are rounded down to so many steps, which hides the others in a bucket
+OPENING = 3  # rounds in which labels grow so fast that their shares must be exact
+FREE_MOVES = 2  # after these a vertex hesitates, and asks a growing gain of each further move
+STIFFNESS = 16
 
 
 class Textbook(VertexProgram):
@@ -31,66 +42,75 @@ class Textbook(VertexProgram):
     def gather(self, v: Any, edge: Any, other: Any) -> Any:
         return other.label, edge.weight
 
-    def apply(self, v: Any, votes: Any) -> bool:
+    def apply(self, v: Any, votes: Any) -> Any:
         old, v.label = v.label, votes.best(v.label)
-        return bool(v.label != old)
+        return v.label != old
 
-    def scatter(self, v: Any, edge: Any, other: Any) -> bool:
-        return bool(other.label != v.label)
+    def scatter(self, v: Any, edge: Any, other: Any) -> Any:
+        return other.label != v.label
 
 
-class Communities(VertexProgram):
-    resolution: float = 0.9
-    stiff: float = 16
-    whole: float = 1.0
+class Communities(Textbook):
+    resolution: float = 0.9  # a little below 1, so that a graph without structure is one group
+    spreading: int = 2**31  # only labels below this spread
+    pause: int = 0  # a round after which to stop
 
-    gather_edges = ALL
-    combine = TALLY
-    volume = np.zeros(BUCKETS)
-    _moved = Aggregator(shape=BUCKETS)
-    _degrees = Aggregator()
+    _volume, _whole = np.zeros(BUCKETS), 1.0  # the weight in each bucket, and in all
+    _moved, _degrees = Aggregator(shape=BUCKETS), Aggregator()
 
-    class State:
-        label: np.int32 = np.int32(-1)
-        _moves: np.int8 = np.int8(0)
-        _loops: float = 0.0
+    class State(Textbook.State):
+        fixed: bool = False
+        loops: float = -1.0  # the weight of its self loops, which have no vote
         _weight: float = -1.0
+        _moves: np.int8 = np.int8(0)
 
     def init(self, v: Any) -> None:
-        ranks = 2**31 // self.vertex_count
-        rank = int(ranks * (1 - np.log2(2 + v.degree + self.random()) / 33))
-        v.label = rank * self.vertex_count + v.index
+        if v.label < 0:  # small labels win ties, and following a high degree saves rounds
+            rank = 1 - np.log2(2 + v.degree + self.random()) / 33
+            v.label = int(rank * (2**31 // self.vertex_count)) * self.vertex_count + v.index
         self._moved.add(v.degree, at=v.label % BUCKETS)
         self._degrees.add(v.degree)
 
-    def gather(self, v: Any, edge: Any, other: Any) -> Any:
-        return other.label, edge.weight
+    def score(self, v: Any, label: int, votes: float) -> Any:
+        own = label == v.label
+        if label >= self.spreading or not (own or votes > 0):
+            return -np.inf
+        if self.round == 1:  # no weights have been counted yet
+            share = (self._moved.value[label % BUCKETS] - own * v.degree) / self._degrees.value
+        else:
+            share = (self._volume[label % BUCKETS] - own * v._weight) / self._whole
+        # The nudge keeps the order in which workers add from deciding a step.
+        share = np.floor(max(share, 0.0) * STEPS + 1e-6) / STEPS
+        return votes - own * v.loops - self.resolution * v._weight * share
 
-    def scatter(self, v: Any, edge: Any, other: Any) -> bool:
-        return bool(other.label != v.label)
+    def choice(self, v: Any, votes: Any) -> tuple[int, float]:
+        """The label with the best score, and what a move to it would gain."""
+        best = votes.best(v.label)
+        most = self.score(v, best, votes.get(best))
+        if most < votes.get(best):  # it lost some of its votes, so another may beat it
+            for label, weight in votes.items():
+                if weight >= most:
+                    score = self.score(v, label, weight)
+                    if score > most or (score == most and label < best):
+                        best, most = label, score
+        return best, most - self.score(v, v.label, votes.get(v.label))
 
     def apply(self, v: Any, votes: Any) -> bool:
-        first = v._weight < 0
-        if first:
-            v._loops, v._weight = votes.get(v.label), votes.values().sum()
+        first = v.loops < 0
+        if first:  # nobody else has its label yet
+            v.loops = votes.get(v.label)
+        if v._weight < 0:
+            v._weight = votes.values().sum()
             self._moved.add(v._weight, at=v.label % BUCKETS)
-        volume, scale = self.volume, STEPS / self.whole
-        if self.round == 1:
-            volume, scale = self._moved.value, STEPS / max(self._degrees.value, 1)
-        price = self.resolution * v._weight / STEPS
-        best, most = v.label, -np.inf
-        for label, weight in votes.items():
-            if weight >= most and label != v.label:
-                score = weight - price * np.floor(volume[label % BUCKETS] * scale + 1e-6)
-                if score > most or (score == most and label < best):
-                    best, most = label, score
-        others = max(volume[v.label % BUCKETS] - v._weight, 0.0)
-        gain = most - (votes.get(v.label) - v._loops - price * np.floor(others * scale + 1e-6))
-        if gain < 0 or (gain == 0 and (self.round > 2 or v.label < best)):
+        if v.fixed or not v.degree:
             return False
-        if gain < v._weight * (max(v._moves - 2, 0) / self.stiff) ** 2:
+        best, gain = self.choice(v, votes)
+        # No gain exceeds twice the weight, so this bounds a vertex's moves and the run must end.
+        asked = v._weight * (max(v._moves - FREE_MOVES, 0) / STIFFNESS) ** 2
+        if not (gain > asked or (gain == 0 and best < v.label and self.round < OPENING)):
             return False
-        if (v.label < best) if first else (v._moves > 2 and self.random() < 0.5):
+        # Neighbours that always moved together would swap labels for ever.
+        if (first and v.label < best) or (v._moves >= FREE_MOVES and self.random() < 0.5):
             v.stay_awake()
             return False
         self._moved.add(-v._weight, at=v.label % BUCKETS)
@@ -99,8 +119,41 @@ class Communities(VertexProgram):
         return True
 
     def between_rounds(self, run: Run) -> None:
-        self.volume = self.volume + self._moved.value
-        self.whole = float(self.volume.sum()) or 1.0
+        self._volume = self._volume + self._moved.value
+        self._whole = float(self._volume.sum()) or 1.0
+        if not np.isfinite(self._whole):
+            raise InputError("the weights are too large to add up; rescale them")
+        if self.round == self.pause:
+            run.stop()
+
+
+def _propagate(session: Session, initial: Any = None, **parameters: Any) -> np.ndarray:
+    """Each vertex's label. Whatever the mode, the opening rounds run in step."""
+    mode, rounds = session.options.mode, session.options.rounds
+    if mode in (None, "sync") or (rounds is not None and rounds <= OPENING):
+        return session.run(Communities(**parameters), initial, mode="sync")["label"]
+    opened = session.run(Communities(pause=OPENING, **parameters), initial, mode="sync")
+    state = {name: opened[name] for name in opened.columns[1:]}
+    return session.run(Communities(**parameters), state, rounds=rounds and rounds - OPENING)["label"]
+
+
+def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
+    """Each vertex's place among the given labels (past the end if none reached it), and those."""
+    ids, columns = datasets.read_vertex_table(labels, exact=True)
+    if not columns:
+        raise InputError("--labels needs two columns: an id, then its label")
+    given = next(iter(columns.values())).tolist()
+    rows = [row for row, name in enumerate(given) if name is not None and name != "" and name == name]
+    if not rows:
+        raise InputError("--labels gives no vertex a label")
+    names = {name: at for at, name in enumerate(dict.fromkeys(given[row] for row in rows))}
+    known, places = session.holding.locate(ids.take(rows)), [names[given[row]] for row in rows]
+    label = np.arange(session.graph.n) + len(names)
+    label[known] = places
+    for at in np.flatnonzero(label[known] != places):
+        raise InputError(f"--labels gives {ids[rows[at]]!r} more than one label")
+    initial = {"label": label, "fixed": label < len(names)}
+    return _propagate(session, initial, spreading=len(names)), Ids(list(names))
 
 
 @native.kernel
@@ -113,7 +166,7 @@ def _weigh(task: int, lane: int, job: Any) -> None:
         sums[b, int(a == b)] += weight
 
 
-def _volumes(worker: Any, group: np.ndarray, groups: int) -> Any:
+def _edge_ends(worker: Any, group: np.ndarray, groups: int) -> Any:
     """For each group, the weight of this worker's edge ends: those that leave it, and the rest."""
     edges = worker.edges
     tasks = min(64, 1 + edges.edges // (32 * groups + 1024))
@@ -128,27 +181,56 @@ def _volumes(worker: Any, group: np.ndarray, groups: int) -> Any:
     return job.sums.sum(axis=0)
 
 
-def _modularity(session: Session, group: np.ndarray, groups: int) -> float:
-    ends = sum(session.execute(_volumes, group, groups))
+def _describe(session: Session, label: np.ndarray) -> np.ndarray:
+    """Report the groups' number and modularity; return the size of each vertex's group."""
+    sizes = np.bincount(label)
+    used = sizes > 0
+    count = int(used.sum())
+    group = (np.cumsum(used) - 1).astype(np.min_scalar_type(max(count, 2**8))).take(label)
+    ends = sum(session.execute(_edge_ends, group, count))
     shares = ends / (ends.sum() or 1)
-    return float(shares[:, 1].sum() - np.square(shares.sum(axis=1)).sum())
+    modularity = float(shares[:, 1].sum() - np.square(shares.sum(axis=1)).sum())
+    session.report.facts |= {"communities": count, "modularity": modularity}
+    return sizes.take(label)
 
 
-@command("find closely knit groups by label propagation", "edges.tsv -o groups.tsv")
-def communities(graph: Any, **options: Any) -> Result:
-    """Each vertex's community, named by a vertex id, and its size. Direction is ignored."""
+def _smallest_member(label: np.ndarray) -> np.ndarray:
+    smallest = np.full(len(label), len(label), np.int32)
+    np.minimum.at(smallest, label, np.arange(len(label), dtype=np.int32))
+    return smallest.take(label)
+
+
+@command(
+    "find closely knit groups by label propagation",
+    "edges.tsv -o groups.tsv",
+    Option("--labels", "FILE", "ids and their known labels, which stay and spread", reads=True),
+)
+def communities(graph: Any, *, labels: Any = None, **options: Any) -> Result:
+    """Each vertex's community, named by its smallest id, and its size. Direction is ignored.
+
+    `labels` is a file, a table or `{id: label}`: those vertices keep their labels, and the others
+    get one of them. `mode="sync"` with `rounds=N` and no labels is Graphalytics' CDLP.
+
+    >>> import gasworks as gw
+    >>> triangles = [(1, 2), (2, 3), (3, 1), (3, 4), (4, 5), (5, 6), (6, 4)]
+    >>> found = gw.communities(triangles)
+    >>> found["community"].tolist(), round(found.report.facts["modularity"], 3)
+    ([1, 1, 1, 4, 4, 4], 0.357)
+    >>> gw.communities(triangles, labels={1: "tea", 6: "cake"})["community"].tolist()
+    ['tea', 'tea', 'tea', 'cake', 'cake', 'cake']
+    """
     with Session(graph, {"nonnegative": True}, **options) as session:
-        textbook = session.options.mode == "sync" and session.options.rounds is not None
-        label = session.run(Textbook() if textbook else Communities())["label"] % (
-            session.graph.n or 1
-        )
         with session.working():
-            sizes = np.bincount(label)
-            group = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[label]
-        count = int(np.count_nonzero(sizes))
-        session.report.facts |= {
-            "communities": count,
-            "modularity": _modularity(session, group, count),
-        }
-        columns = {"community": session.holding.ids.take(label), "size": sizes[label]}
-        return session.result(columns)
+            if labels is not None:
+                label, names = _spread(session, labels)
+            elif session.options.mode == "sync" and session.options.rounds is not None:
+                label, names = session.run(Textbook())["label"], session.holding.ids
+            else:
+                label = _smallest_member(_propagate(session) % max(session.graph.n, 1))
+                names = session.holding.ids
+            size, lost = _describe(session, label), label >= len(names)
+            community = names.take(np.where(lost, -1, label))
+        if lost.any():
+            log.warning("no label reached %s vertices; theirs is left empty", f"{lost.sum():,}")
+            session.report.facts["communities"] -= int(lost.sum())
+        return session.result({"community": community, "size": size})

@@ -4,8 +4,7 @@ Each lane has a hash table of `slots`, which hold places in `keys` and `weights`
 1, in order of first appearance, and 0 is a free slot. A vertex uses only as many slots as its
 degree calls for, so the table stays in the L1 cache whatever the keys are.
 
-The edge kernel counts each vote as it comes. The block kernel first collects a vertex's votes, so
-that the reads of its neighbours overlap, and then counts them in place.
+Mispredicted branches cost more here than arithmetic does, which explains the shape of the loops.
 """
 
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from .combiners import Room
 
 SIZE, BITS = range(2)  # of a lane's `state`: the number of keys, and of the bits in a slot's number
 ROOMY = 512  # up to so many arcs, each gets 8 slots: a collision costs a mispredicted branch
+LAST_KEY = 2**63 - 1
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 Total = tuple[Any, int, int, int]  # the space, the lane, the bits and the places in use
@@ -33,17 +33,17 @@ def _start(tally: Any, v: int, lane: int, arcs: int) -> Total:
     return tally.space, lane, bits, 0
 
 
-def _slot(space: Any, lane: int, bits: int, key: int) -> Any:
+def _slot(space: Any, lane: int, bits: int, key: Any) -> Any:
     """The slot that holds the key, or the free one where it belongs."""
-    slot = np.int64(np.uint64(np.int64(key)) * _GOLDEN >> np.uint64(64 - bits))
+    key = np.int64(key)
+    slot = np.int64(np.uint64(key) * _GOLDEN >> np.uint64(64 - bits))
     space.keys[lane, 0] = key  # so that a free slot matches too
     while space.keys[lane, space.slots[lane, slot]] != key:
         slot = (slot + 1) & ((1 << bits) - 1)
     return slot
 
 
-def _count(total: Total, key: int, weight: float) -> Total:
-    """Whether a key is new cannot be predicted, so nothing here branches on it."""
+def _count(total: Total, key: Any, weight: float) -> Total:
     space, lane, bits, size = total
     slot = _slot(space, lane, bits, key)
     place = np.int64(space.slots[lane, slot])
@@ -56,24 +56,18 @@ def _count(total: Total, key: int, weight: float) -> Total:
     return space, lane, bits, size
 
 
-def _collect(total: Total, key: int, weight: float) -> Total:
-    space, lane, bits, size = total
-    space.keys[lane, size + 1], space.weights[lane, size + 1] = key, weight
-    return space, lane, bits, size + 1
+def _merge(total: Total, vote: tuple[int, float]) -> Total:
+    return _count(total, vote[0], float(vote[1]))
+
+
+def _merge_key(total: Total, key: int) -> Total:
+    return _count(total, key, 1.0)
 
 
 def _finish(total: Total) -> Any:
     space, lane, bits, size = total
     space.state[lane, SIZE], space.state[lane, BITS] = size, bits
     return _VIEW(space, lane, ())
-
-
-def _count_and_finish(collected: Total) -> Any:
-    space, lane, bits, votes = collected
-    total = space, lane, bits, 0
-    for place in range(1, votes + 1):
-        total = _count(total, space.keys[lane, place], space.weights[lane, place])
-    return _finish(total)
 
 
 def _size(votes: Any) -> int:
@@ -100,11 +94,14 @@ def _get(votes: Any, key: int, default: float = 0.0) -> float:
 
 
 def _best(votes: Any, default: int = -1) -> int:
-    best, most = default, -np.inf
-    for key, weight in _items(votes):
-        better = (weight > most) | ((weight == most) & (key < best))
-        best, most = (key, weight) if better else (best, most)
-    return best
+    """Two passes that vectorise take a tenth of the time of one that branches."""
+    keys, weights = _keys(votes), _values(votes)
+    best, most = LAST_KEY, -np.inf
+    for weight in weights:
+        most = weight if weight > most else most
+    for i in range(len(keys)):
+        best = min(best, keys[i] if weights[i] == most else LAST_KEY)
+    return int(best) if len(keys) else default
 
 
 _METHODS = {"keys": _keys, "values": _values, "items": _items, "get": _get, "best": _best}
@@ -139,17 +136,8 @@ class Tally:
             weights=np.empty((room.lanes, width)),
             state=np.zeros((room.lanes, 16), np.int64),
         )
-        add, finish = (_collect, _count_and_finish) if room.kernel == "block" else (_count, _finish)
-
-        def merge(total: Total, vote: Any) -> Total:
-            return add(total, np.int64(vote[0]), float(vote[1]))
-
-        def merge_key(total: Total, key: int) -> Total:
-            return add(total, np.int64(key), 1.0)
-
-        return Struct(
-            start=_start, merge=merge if weighted else merge_key, finish=finish, space=space
-        )
+        merge = _merge if weighted else _merge_key
+        return Struct(start=_start, merge=merge, finish=_finish, space=space)
 
     def __repr__(self) -> str:
         return "gw.TALLY"
