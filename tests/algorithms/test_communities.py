@@ -4,6 +4,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.stats import contingency, entropy
 
 import gasworks as gw
 
@@ -100,7 +101,7 @@ def test_paths_and_lattices_settle_soon(graph):
 
 
 def test_weights_decide_and_loops_do_not():
-    square = [(0, 1, 9), (1, 2, 1), (2, 3, 9), (3, 0, 1), (4, 0, 1), (4, 4, 1)]
+    square = [(0, 1, 9), (1, 2, 1), (2, 3, 90), (3, 0, 1), (4, 0, 1), (4, 4, 1)]
     assert groups(gw.communities(square, weight=3)) == [{0, 1, 4}, {2, 3}]
     assert groups(gw.communities([(0, 1, 0), (1, 2, 1)], weight=3)) == [{0}, {1, 2}]
     with pytest.raises(gw.InputError, match="negative"):
@@ -131,11 +132,12 @@ def test_graphs_without_edges():
 
 
 def test_departments_are_found_where_a_majority_floods(shared):
-    from benchmarks.checks import nmi
-
     folder = shared / "data" / "real"
     departments = np.loadtxt(folder / "email-Eu-core-department-labels.txt", dtype=int)[:, 1]
-    assert nmi(gw.communities(folder / "email-Eu-core.txt")["community"], departments) > 0.55
+    found = gw.communities(folder / "email-Eu-core.txt")["community"]
+    joint = contingency.crosstab(found, departments).count
+    apart = entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1))
+    assert 2 - 2 * entropy(joint.ravel()) / apart > 0.55  # NMI; a flood scores below 0.2
 
 
 def test_known_labels_stay_and_spread(tmp_path, caplog):

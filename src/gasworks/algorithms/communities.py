@@ -23,7 +23,9 @@ log = logging.getLogger("gasworks")
 BUCKETS = 4093  # labels share these counters; only a large label stands out from the rest
 STEPS = 1024  # shares are rounded down to so many steps, which hides the others in a bucket
 OPENING = 3  # rounds in which labels grow so fast that their shares must be exact
-FREE_MOVES = 2  # after these a vertex hesitates, and asks a growing gain of each further move
+FREE_MOVES = (
+    2  # after these a vertex may have to wait, and asks a growing gain of each further move
+)
 STIFFNESS = 16
 
 
@@ -109,8 +111,9 @@ class Communities(Textbook):
         asked = v._weight * (max(v._moves - FREE_MOVES, 0) / STIFFNESS) ** 2
         if not (gain > asked or (gain == 0 and best < v.label and self.round < OPENING)):
             return False
-        # Neighbours that always moved together would swap labels for ever.
-        if (first and v.label < best) or (v._moves >= FREE_MOVES and self.random() < 0.5):
+        # Two labels could swap their holders for ever, so a coin opens one way between them.
+        closed = self.hash(v.label ^ best, self.round) % 2 == (v.label < best)
+        if (first and v.label < best) or (v._moves > FREE_MOVES and closed):
             v.stay_awake()
             return False
         self._moved.add(-v._weight, at=v.label % BUCKETS)
@@ -134,7 +137,9 @@ def _propagate(session: Session, initial: Any = None, **parameters: Any) -> np.n
         return session.run(Communities(**parameters), initial, mode="sync")["label"]
     opened = session.run(Communities(pause=OPENING, **parameters), initial, mode="sync")
     state = {name: opened[name] for name in opened.columns[1:]}
-    return session.run(Communities(**parameters), state, rounds=rounds and rounds - OPENING)["label"]
+    return session.run(Communities(**parameters), state, rounds=rounds and rounds - OPENING)[
+        "label"
+    ]
 
 
 def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
@@ -143,7 +148,9 @@ def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
     if not columns:
         raise InputError("--labels needs two columns: an id, then its label")
     given = next(iter(columns.values())).tolist()
-    rows = [row for row, name in enumerate(given) if name is not None and name != "" and name == name]
+    rows = [
+        row for row, name in enumerate(given) if name is not None and name != "" and name == name
+    ]
     if not rows:
         raise InputError("--labels gives no vertex a label")
     names = {name: at for at, name in enumerate(dict.fromkeys(given[row] for row in rows))}

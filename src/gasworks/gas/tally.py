@@ -17,7 +17,8 @@ from ..native import Method, Role, Struct
 from .combiners import Room
 
 SIZE, BITS = range(2)  # of a lane's `state`: the number of keys, and of the bits in a slot's number
-ROOMY = 512  # up to so many arcs, each gets 8 slots: a collision costs a mispredicted branch
+SMALL = 9  # the bits for most vertices: clearing spare slots costs less than collisions do
+ROOMY = 1 << 13  # slots up to which a table is kept a quarter full, and not a half
 LAST_KEY = 2**63 - 1
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -25,34 +26,34 @@ Total = tuple[Any, int, int, int]  # the space, the lane, the bits and the place
 
 
 def _start(tally: Any, v: int, lane: int, arcs: int) -> Total:
-    bits, wanted = 5, max(2 * arcs, 8 * min(arcs, ROOMY))
-    while 1 << bits < wanted:
+    bits, slots = (SMALL if arcs > 8 else SMALL - 3), tally.space.slots[lane]
+    while 1 << bits < max(2 * arcs, min(4 * arcs, ROOMY)):
         bits += 1
     for slot in range(1 << bits):
-        tally.space.slots[lane, slot] = 0
+        slots[slot] = 0
     return tally.space, lane, bits, 0
 
 
-def _slot(space: Any, lane: int, bits: int, key: Any) -> Any:
+def _slot(slots: np.ndarray, keys: np.ndarray, bits: int, key: Any) -> Any:
     """The slot that holds the key, or the free one where it belongs."""
-    key = np.int64(key)
-    slot = np.int64(np.uint64(key) * _GOLDEN >> np.uint64(64 - bits))
-    space.keys[lane, 0] = key  # so that a free slot matches too
-    while space.keys[lane, space.slots[lane, slot]] != key:
-        slot = (slot + 1) & ((1 << bits) - 1)
+    keys[0] = key  # so that a free slot matches too
+    slot = np.uint64(keys[0]) * _GOLDEN >> np.uint64(64 - bits)
+    while keys[slots[slot]] != np.int64(key):
+        slot = (slot + np.uint64(1)) & np.uint64((1 << bits) - 1)
     return slot
 
 
 def _count(total: Total, key: Any, weight: float) -> Total:
     space, lane, bits, size = total
-    slot = _slot(space, lane, bits, key)
-    place = np.int64(space.slots[lane, slot])
+    slots, keys, weights = space.slots[lane], space.keys[lane], space.weights[lane]
+    slot = _slot(slots, keys, bits, key)
+    place = np.int64(slots[slot])
     new = np.int64(place == 0)
-    space.weights[lane, size + 1] = 0.0
+    weights[size + 1] = 0.0
     size += new  # type: ignore[assignment]
     place |= size & -new
-    space.slots[lane, slot], space.keys[lane, place] = place, key
-    space.weights[lane, place] += weight
+    slots[slot], keys[place] = place, key
+    weights[place] += weight
     return space, lane, bits, size
 
 
@@ -89,7 +90,8 @@ def _items(votes: Any) -> Iterator[tuple[int, float]]:
 
 def _get(votes: Any, key: int, default: float = 0.0) -> float:
     space, lane = votes._data, votes._at
-    place = space.slots[lane, _slot(space, lane, space.state[lane, BITS], key)]
+    slots = space.slots[lane]
+    place = slots[_slot(slots, space.keys[lane], space.state[lane, BITS], key)]
     return float(space.weights[lane, place]) if place else default
 
 
@@ -131,7 +133,7 @@ class Tally:
             raise ProgramError("with TALLY, gather must return an integer key, or (key, weight)")
         width = room.most_arcs + 16  # the padding keeps lanes on their own cache lines
         space = Struct(
-            slots=np.empty((room.lanes, 4 * width + 8 * ROOMY), np.uint32),
+            slots=np.empty((room.lanes, 4 * width + ROOMY), np.uint32),
             keys=np.empty((room.lanes, width), np.int64),
             weights=np.empty((room.lanes, width)),
             state=np.zeros((room.lanes, 16), np.int64),
