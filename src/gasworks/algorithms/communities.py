@@ -194,7 +194,7 @@ def _describe(session: Session, label: np.ndarray) -> np.ndarray:
     used = sizes > 0
     count = int(used.sum())
     group = (np.cumsum(used) - 1).astype(np.min_scalar_type(max(count, 2**8))).take(label)
-    ends = sum(session.execute(_edge_ends, group, count))
+    ends = np.sum(session.execute(_edge_ends, group, count), axis=0)
     shares = ends / (ends.sum() or 1)
     modularity = float(shares[:, 1].sum() - np.square(shares.sum(axis=1)).sum())
     session.report.facts |= {"communities": count, "modularity": modularity}
