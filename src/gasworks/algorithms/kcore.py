@@ -15,6 +15,7 @@ from .neighbours import neighbours
 
 ROUND_ARCS = 1 << 13  # a round between workers takes as long as sending and peeling about so many
 FEW_ROUNDS = 32
+NONE_LEFT = 2**31 - 1
 
 
 class Cores(VertexProgram):
@@ -80,16 +81,20 @@ def _peel(shard: Shard) -> Solved:
     # A chain that crosses between workers takes a round for each crossing. So once the rounds have
     # cost as much as moving the graph would, one worker takes over what is left of it.
     patience = FEW_ROUNDS + sum(group.gather_all(len(arcs.other))) // ROUND_ARCS
-    level = -1
-    while any(group.gather_all(len(left))):
-        level += 1
+    level = 0
+    while level < NONE_LEFT:
         kept, found = divmod(_sift(left, cascade.count, level, spare), 1 << 32)
-        left, due = left[:kept], cascade.round(spare[:found], level)
+        left = left[:kept]
+        if not any(group.gather_all(found)):
+            level = min(group.gather_all(int(cascade.count[left].min(initial=NONE_LEFT))))
+            continue
+        due = cascade.round(spare[:found], level)
         while due is not None and cascade.rounds < patience:
             due = cascade.round(due, level)
         if due is not None:
             _finish_together(shard, cascade.value, level)
             break
+        level += 1
     return Solved({"core": cascade.value.astype(int)}, len(arcs.other), cascade.rounds)
 
 
