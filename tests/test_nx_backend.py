@@ -62,7 +62,9 @@ def test_answers_are_networkxs(name, kinds, keywords):
             getattr(nx, name)(graph, **keywords, backend=each) for each in ("gasworks", "networkx")
         )
         if name == "strongly_connected_components":
+            ours = list(ours)
             assert set(map(frozenset, ours)) == set(map(frozenset, theirs))
+            assert all(u > v for u, v in nx.condensation(graph, ours).edges)
         elif isinstance(theirs, Iterator):
             assert list(ours) == list(theirs)
         else:
@@ -81,12 +83,9 @@ def test_pagerank(kind, keywords):
     assert sum(abs(ours[node] - exact[node]) for node in graph) < 1e-6
 
 
-def test_cores_and_colours():
+def test_cores():
     graph = awkward(nx.Graph, loops=False)
     assert nx.core_number(graph, backend="gasworks") == nx.core_number(graph)
-    colours = nx.greedy_color(graph, backend="gasworks")
-    order = sorted(graph, key=lambda node: (-graph.degree(node), colours[node]))
-    assert colours == nx.greedy_color(graph, lambda *_: order)
 
 
 def test_integer_weights_give_integer_lengths_nearest_first():
@@ -111,7 +110,6 @@ def test_empty_graphs():
         ("clustering", awkward(nx.Graph), {"weight": "weight"}),
         ("clustering", awkward(nx.DiGraph), {}),
         ("core_number", awkward(nx.DiGraph, loops=False), {}),
-        ("greedy_color", nx.path_graph(3), {"strategy": "DSATUR"}),
         ("shortest_path_length", awkward(nx.Graph), {"source": 5, "weight": lambda *_: 1}),
         *(
             ("shortest_path_length", nx.DiGraph([(0, 1, {"w": w})]), {"source": 0, "weight": "w"})

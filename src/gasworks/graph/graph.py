@@ -164,6 +164,8 @@ class Graph:
 
     def contract(self, labels: Any) -> "Graph":
         """One vertex for each label, which is its id. Every edge stays; `simple()` merges them."""
+        if isinstance(labels, np.ndarray) and labels.dtype != object:
+            labels = Ids(labels)
         labels = labels if isinstance(labels, Ids) else Ids(list(labels))
         if len(labels) != self.n:
             raise InputError(f"expected a label for each of {self.n} vertices, got {len(labels)}")
@@ -203,6 +205,12 @@ class Graph:
         ids = self.ids.to_numpy()
         ends = {"source": ids[self.source], "target": ids[self.target]}
         return pd.DataFrame(ends | self._numbers())
+
+    def to_polars(self) -> Any:
+        """The edges as a Polars DataFrame."""
+        import polars as pl
+
+        return pl.from_arrow(self.to_arrow())
 
     def to_scipy(self) -> Any:
         """The adjacency matrix in CSR form, by vertex index. Repeated edges add up."""
@@ -252,7 +260,9 @@ class Graph:
     def _headline(self) -> str:
         kind = "undirected" if self.undirected else "directed"
         weighted = "" if self.weight is None else ", weighted"
-        return f"{self.n:,} vertices, {self.edges:,} edges, {kind}{weighted}"
+        vertices = "1 vertex" if self.n == 1 else f"{self.n:,} vertices"
+        edges = "1 edge" if self.edges == 1 else f"{self.edges:,} edges"
+        return f"{vertices}, {edges}, {kind}{weighted}"
 
     def _numbers(self) -> dict[str, np.ndarray]:
         return ({} if self.weight is None else {"weight": self.weight}) | self.columns

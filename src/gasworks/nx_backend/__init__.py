@@ -10,7 +10,6 @@ FUNCTIONS = (
     "connected_components",
     "core_number",
     "descendants",
-    "greedy_color",
     "is_connected",
     "is_strongly_connected",
     "is_weakly_connected",

@@ -46,11 +46,10 @@ class Converted:
             self._weighted[name] = graph, integers
         return self._weighted[name]
 
-    def simple(self, loops: bool = True) -> Graph:
+    def simple(self) -> Graph:
         """The graph, for functions whose meaning is ours only without direction and repeats."""
         decline(self.original.is_directed(), "this function on a directed graph")
         decline(self.original.is_multigraph(), "this function on a multigraph")
-        decline(not loops and (self.graph.source == self.graph.target).any(), "self loops here")
         return self.graph
 
     def by_node(self, values: np.ndarray, nodes: Any = None) -> Any:

@@ -5,8 +5,10 @@
 {'b': 0, 'a': 1, 'c': 1}
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from graphlib import TopologicalSorter
 from typing import Any
 
 import networkx as nx
@@ -67,11 +69,26 @@ def _labels(G: Converted, strong: bool) -> np.ndarray:
     return api.components(G.graph, strong=strong)["component"]
 
 
-def connected_components(G: Converted, *, strong: bool = False) -> Iterator[set[Any]]:
-    groups: dict[int, list[Any]] = {}
-    for node, label in zip(G.nodes, _labels(G, strong).tolist(), strict=True):
-        groups.setdefault(label, []).append(node)
-    return map(set, groups.values())
+def _groups(G: Converted, labels: np.ndarray) -> dict[int, set[Any]]:
+    groups = defaultdict(set)
+    for node, label in zip(G.nodes, labels.tolist(), strict=True):
+        groups[label].add(node)
+    return groups
+
+
+def connected_components(G: Converted) -> Iterator[set[Any]]:
+    return iter(_groups(G, _labels(G, False)).values())
+
+
+def strongly_connected_components(G: Converted) -> Iterator[set[Any]]:
+    """Each comes after all that it leads to, as from Tarjan's search: callers rely on that."""
+    labels = _labels(G, True)
+    groups = _groups(G, labels)
+    order = TopologicalSorter(dict.fromkeys(groups, ()))
+    between = G.graph.contract(labels).simple()
+    for ends in between.ids.values[np.stack([between.source, between.target], axis=1)].tolist():
+        order.add(*ends)
+    return (groups[label] for label in order.static_order())
 
 
 def number_connected_components(G: Converted, *, strong: bool = False) -> int:
@@ -92,7 +109,6 @@ def node_connected_component(G: Converted, n: Any) -> set[Any]:
 weakly_connected_components = connected_components
 number_weakly_connected_components = number_connected_components
 is_weakly_connected = is_connected
-strongly_connected_components = partial(connected_components, strong=True)
 number_strongly_connected_components = partial(number_connected_components, strong=True)
 is_strongly_connected = partial(is_connected, strong=True)
 
@@ -127,19 +143,12 @@ def core_number(G: Converted) -> dict[Any, int]:
     return G.by_node(api.kcore(G.simple())["core"])
 
 
-def greedy_color(
-    G: Converted, strategy: Any = "largest_first", interchange: bool = False
-) -> dict[Any, int]:
-    decline(strategy != "largest_first" or interchange, "another strategy, or interchange")
-    return G.by_node(api.coloring(G.simple(loops=False))["color"])
-
-
 def _lengths(
     G: Converted, start: Any, weight: Any = None, cutoff: Any = None, backward: bool = False
 ) -> dict[Any, Any]:
     """The nodes within `cutoff` of `start`, nearest first, with their distances."""
     if start not in G.original:
-        raise nx.NodeNotFound(f"Node {start} is not in G")
+        raise nx.NodeNotFound(f"{'Target' if backward else 'Source'} {start} is not in G")
     graph, integers = G.weighted(weight)
     search = api.bfs if graph.weight is None else api.distances
     result = search(graph.reverse() if backward else graph, start=G.index[start])
