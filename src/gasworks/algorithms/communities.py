@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..gas import ALL, TALLY, Aggregator, Run, VertexProgram
 from ..graph import Ids
 from ..runtime import Result, Session
-from .command import command
+from .command import Option, command
 
 log = logging.getLogger("gasworks")
 
