@@ -15,7 +15,8 @@ from gasworks.algorithms.picture import _shares
 from gasworks.gas import MODES
 from gasworks.runtime.trace import SLOWED, WAITING, Probe, Trace
 
-COLUMNS = "mode seconds spread rounds vertex_updates edge_visits bytes_sent waiting error".split()
+COUNTS = ["rounds", "vertex_updates", "edge_visits", "bytes_sent"]
+COLUMNS = ["mode", "seconds", "spread", *COUNTS, "waiting", "error"]
 
 
 def off(result):

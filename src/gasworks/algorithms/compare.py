@@ -31,7 +31,7 @@ log = logging.getLogger("gasworks")
 Score = Callable[[Result], float]
 
 TIGHTER, TIGHTEST = 1e-4, 1e-13  # the reference's tolerance, against the modes' and at all
-ENCORES = 50
+ENCORES, LONGER = 50, 20  # its further rounds, and its limit as a multiple of `rounds`
 HALVINGS = 6  # a mode is cut within a 64th of its run from where it reaches the accuracy
 CURVE_POINTS = 12
 # The built-ins that have many right answers: what is scored, and how.
@@ -113,7 +113,8 @@ def compare(
     report.gave_up = any(trial.report.gave_up for each in trials.values() for trial in each)
     report.converged = not report.gave_up
     report.seconds.update(bench.seconds, total=time.perf_counter() - started)
-    report.facts = {"algorithm": name, "workers": workers, "repeats": repeats, "measure": measure}
+    report.facts = {"algorithm": options.get("program", name), "workers": workers}
+    report.facts |= {"repeats": repeats, "measure": measure}
     if (goal := bench.tolerance if accuracy is None else accuracy) is not None:
         report.facts["accuracy"] = goal
     if straggler > 1:
@@ -230,7 +231,10 @@ class _Bench:
         first, *others = answers
         if others and first.report.converged and not any(distance(first, a) for a in others):
             return first
-        return self.run(doing, rounds=None, probe=Probe(encores=ENCORES))
+        # A program that is given a number of rounds may be one that never ends by itself.
+        rounds = self.options.get("rounds")
+        rounds = rounds and min(LONGER * rounds + ENCORES, 2**62)
+        return self.run(doing, rounds=rounds, probe=Probe(encores=ENCORES))
 
     def judge(self, result: Result) -> Trial:
         error = self.score(result)
