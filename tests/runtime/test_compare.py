@@ -36,6 +36,11 @@ def test_the_error_is_the_true_one(sessions):
     assert table["rounds"][0] == alone.report.rounds
     assert table["edge_visits"][0] == alone.report.edge_visits
     assert table["seconds"][0] == np.mean([trial.seconds for trial in table.trials["sync"]])
+    for trial, _ in table.trials.values():
+        made = trial.report.vertex_updates
+        assert sum(trace.rounds[:, 3].sum() for trace in trial.report.traces) == made
+        start, middle, end = trial.when([0, made // 2, made])
+        assert start <= middle <= end and start < end
 
 
 def test_a_program_gets_a_reference_beyond_its_own_end(sessions):
@@ -112,7 +117,7 @@ def test_distance_counts_infinities_and_labels():
 
 
 def test_a_lane_shows_each_activity_for_its_time():
-    trace = Trace(0, np.array([1, 1.5, 3]), np.array([0, WAITING]), np.zeros((0, 3)))
+    trace = Trace(0, np.array([1, 1.5, 3]), np.array([0, WAITING]), np.zeros((0, 4)))
     shares = _shares(trace, np.arange(5.0))
     assert shares[[0, WAITING]].tolist() == [[0, 0.5, 0, 0], [0, 0.5, 1, 0]]
 

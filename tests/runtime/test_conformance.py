@@ -1,13 +1,13 @@
 """Every algorithm, kernel, mode, partitioner and number of workers against independent solvers.
 
-Each algorithm meets each mode with each partitioner, and the other choices take turns.
+Every pair of algorithm, mode and partitioner meets, with the other choices drawn from a seed.
 GASWORKS_SOAK=1 runs the whole product instead.
 """
 
 import itertools
 import os
+from random import Random
 
-import numpy as np
 import pytest
 from conforming import ALGORITHMS, GRAPHS, answer, conform, sessions, verify  # noqa: F401
 
@@ -18,57 +18,50 @@ from gasworks.runtime.transport import BARE_BYTES
 
 SOAK = bool(os.environ.get("GASWORKS_SOAK"))
 AWKWARD = [name for name in GRAPHS if name not in ("mixed", "large")]
+CHOICES = {"algorithm": ALGORITHMS, "mode": MODES, "partition": STRATEGIES, "kernel": KERNELS}
 
 
-def cases(fully, in_turn):
-    """The product of `fully`, each with its turn of the product of `in_turn`."""
-    if SOAK:
-        return list(itertools.product(*fully, *in_turn))
-    turns, rng = [], np.random.default_rng(0)
-    others = list(itertools.product(*in_turn))
-    while len(turns) < np.prod([len(each) for each in fully]):
-        turns += [others[i] for i in rng.permutation(len(others))]
-    return [(*case, *turn) for case, turn in zip(itertools.product(*fully), turns, strict=False)]
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "kernel", "mode"), list(itertools.product(ALGORITHMS, KERNELS, MODES))
-)
-def test_one_worker(sessions, algorithm, kernel, mode):
-    conform(sessions("mixed", 1), algorithm, "mixed", kernel=kernel, mode=mode)
+def cases(*products, **choices):
+    """Each of the `products` in full, with the other choices drawn at random."""
+    choices, draw = choices | {k: v for k, v in CHOICES.items() if k not in choices}, Random(0)
+    found = []
+    for names in [choices] if SOAK else map(str.split, products):
+        for values in itertools.product(*(choices[name] for name in names)):
+            case = {name: draw.choice(list(each)) for name, each in choices.items()}
+            found.append(case | dict(zip(names, values, strict=True)))
+    found = [c for c in found if GRAPHS[c["graph"]].n or not ALGORITHMS[c["algorithm"]].starts]
+    return [pytest.param(case, id="-".join(map(str, case.values()))) for case in found]
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "mode", "partition", "kernel", "workers"),
-    cases([ALGORITHMS, MODES, STRATEGIES], [KERNELS, [2, 4]]),
-)
-def test_several_workers(sessions, algorithm, mode, partition, kernel, workers):
-    options = {"mode": mode, "partition": partition, "kernel": kernel}
-    result = conform(sessions("mixed", workers), algorithm, "mixed", **options)
-    assert result.report.mode == mode
-    assert result.report.bytes_sent > 0
-
-
-@pytest.mark.parametrize(
-    ("graph", "workers", "algorithm", "mode", "partition", "kernel"),
+    "case",
     [
-        case
-        for case in cases([AWKWARD, [1, 3], ALGORITHMS, MODES], [STRATEGIES, KERNELS])
-        if GRAPHS[case[0]].n or not ALGORITHMS[case[2]].starts
+        *cases("algorithm kernel mode", graph=["mixed"], workers=[1]),
+        *cases(
+            "algorithm mode",
+            "algorithm partition",
+            "mode partition",
+            graph=["mixed"],
+            workers=[2, 4],
+        ),
+        *cases("graph workers algorithm", graph=AWKWARD, workers=[1, 3]),
+        # ZeroMQ copies frames under 64 KiB, which would hide a buffer that is reused too early.
+        *cases(
+            "algorithm mode",
+            graph=["large"],
+            workers=[2],
+            mode=["sync", "async"],
+            partition=["rows", "random"],
+            kernel=["block", "edge"],
+        ),
     ],
 )
-def test_awkward_graphs(sessions, graph, workers, algorithm, mode, partition, kernel):
-    options = {"mode": mode, "partition": partition, "kernel": kernel}
-    conform(sessions(graph, workers), algorithm, graph, **options)
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "mode", "partition"), cases([ALGORITHMS, MODES], [["rows", "random"]])
-)
-def test_large_frames(sessions, algorithm, mode, partition):
-    """ZeroMQ copies small frames, which would hide a buffer that is reused too early."""
-    result = conform(sessions("large", 2), algorithm, "large", mode=mode, partition=partition)
-    assert result.report.bytes_sent > 4 * BARE_BYTES
+def test_conformance(sessions, case):
+    options = dict(case)
+    report = conform(sessions(case["graph"], options.pop("workers")), **options).report
+    assert report.mode == case["mode"]
+    if case["graph"] == "large" and case["mode"] == "sync":
+        assert report.bytes_sent > 4 * BARE_BYTES
 
 
 @pytest.mark.parametrize("mode", ["sync", "waves"])

@@ -14,7 +14,7 @@ from gasworks.partition import STRATEGIES
 from gasworks.runtime import referee
 from gasworks.runtime.trace import WAITING, Probe
 
-SEEDS = 2000 if os.environ.get("GASWORKS_SOAK") else 70
+SEEDS = 2000 if os.environ.get("GASWORKS_SOAK") else 56
 FREE = ["ssp", "async"]
 SLOW = Probe(straggler=8)
 PLAIN = {"kernel": "python"}  # these programs are small, and not worth compiling

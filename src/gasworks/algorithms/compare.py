@@ -1,7 +1,7 @@
 """The modes side by side: one graph, one accuracy, repeated runs.
 
 Nothing is measured from inside a timed run except the times at which workers change activity. The
-error at some point of a run comes from another run, which is cut short there.
+error at some point of a run comes from another run, which is cut short after as many updates.
 """
 
 import inspect

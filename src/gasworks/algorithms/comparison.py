@@ -32,6 +32,17 @@ class Trial:
         spent = np.sum([trace.seconds() for trace in self.report.traces], axis=0)
         return float(spent[WAITING] / (spent.sum() or 1))
 
+    @property
+    def start(self) -> float:
+        return float(min(trace.times[0] for trace in self.report.traces))
+
+    def when(self, updates: list[int]) -> np.ndarray:
+        """The seconds into this run's rounds at which it had made so many vertex updates."""
+        rounds = np.concatenate([[(0, self.start, 0, 0)], *(t.rounds for t in self.report.traces)])
+        _, ends, _, made = rounds[rounds[:, 1].argsort(stable=True)].T
+        seconds: np.ndarray = np.interp(updates, made.cumsum(), ends - self.start)
+        return seconds
+
     def to_dict(self) -> dict[str, Any]:
         traces = [vars(trace) for trace in self.report.traces]
         return {"error": self.error, "report": self.report.to_dict(), "workers": traces}

@@ -42,7 +42,7 @@ def _errors(axes: Any, comparison: Comparison, runs: dict[str, Trial]) -> None:
     for mode, last in runs.items():
         trials = [*comparison.curves[mode], last]
         errors += [trial.error for trial in trials]
-        points = [t.seconds for t in trials], [t.error for t in trials]
+        points = last.when([t.report.vertex_updates for t in trials]), [t.error for t in trials]
         axes.plot(*points, LINES[mode], label=mode, markersize=3.5, linewidth=1.2)
     sizes = [error for error in errors if 0 < error < np.inf]
     if sizes and min(errors) > 0 and max(sizes) > 20 * min(sizes):
@@ -57,14 +57,13 @@ def _errors(axes: Any, comparison: Comparison, runs: dict[str, Trial]) -> None:
 
 
 def _timelines(figure: Any, runs: dict[str, Trial], workers: int, slowed: bool) -> None:
-    starts = {mode: min(t.times[0] for t in run.report.traces) for mode, run in runs.items()}
-    end = max(t.times[-1] - starts[mode] for mode, run in runs.items() for t in run.report.traces)
+    end = max(t.times[-1] - run.start for run in runs.values() for t in run.report.traces)
     edges = np.linspace(0, end, COLUMNS + 1)
     panels = figure.subplots(len(runs), sharex=True, squeeze=False)[:, 0]
     for axes, (mode, run) in zip(panels, runs.items(), strict=True):
         for worker in range(workers):
             traces = [trace for trace in run.report.traces if trace.worker == worker]
-            shares = sum(_shares(trace, starts[mode] + edges) for trace in traces)
+            shares = sum(_shares(trace, run.start + edges) for trace in traces)
             floor = np.full(COLUMNS, worker + 0.45)
             for share, shade in zip(np.asarray(shares), SHADES, strict=True):
                 axes.stairs(floor - 0.9 * share, edges, baseline=floor, fill=True, color=shade)

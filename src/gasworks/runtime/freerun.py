@@ -73,13 +73,14 @@ class FreeRun:
             last = min(last, min(self.clocks.values()) + plan.staleness + 1)
         if engine.round >= last:
             return False
+        before = engine.counts[UPDATES]
         if self._busy():
             self._rounds(last - engine.round)
         elif bounded and engine.round < max(self.clocks.values()):
             engine.round = min(last, max(self.clocks.values()))  # the idle hold nobody back
         else:
             return False
-        self.recorder.reached(engine.round, started, time.time())
+        self.recorder.reached(engine.round, started, time.time(), engine.counts[UPDATES] - before)
         if bounded:
             self._tell_all(Kind.CLOCK, engine.round)
         return True

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from ..gas import Engine
+from ..gas.frontier import UPDATES
 from .freerun import FreeRun
 from .lockstep import Lockstep
 from .protocol import Action, Orders, Outcome, Plan, Status
@@ -54,7 +55,7 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
         obey(orders)
         if orders.round > engine.round:  # after a pause, all count on from the furthest
             engine.round = orders.round
-            recorder.reached(engine.round, asked, asked)
+            recorder.reached(engine.round, asked, asked, 0)
         if orders.action is Action.STOP:
             break
         if orders.action is Action.FREE:
@@ -64,7 +65,7 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
         budget = min(SPRINT_BUDGET, plan.stride)
         if not (alone and engine.sprint(plan.last_round - orders.round, budget)):
             lockstep.round(orders.round + 1, orders.threshold)
-        recorder.reached(engine.round, started, time.time())
+        recorder.reached(engine.round, started, time.time(), engine.counts[UPDATES])
 
     engine.each_master("finish")
     masters, edge_state = slice(shard.masters), engine.binding.edge_state

@@ -15,7 +15,8 @@ from .. import native
 from ..clock import Clock, phase
 from ..datasets import ReadOptions
 from ..errors import ConvergenceWarning, InputError, ProgramError
-from ..gas import Colouring, Spec, VertexProgram
+from ..gas import Spec, VertexProgram
+from ..gas.colouring import colour
 from ..gas.spec import working_copy
 from ..graph import Graph
 from ..partition import BOTH, FORWARD, Layout, reverse, strategy_for
@@ -163,9 +164,8 @@ class Session:
             home = FORWARD if gather in (0, BOTH) else gather
         colours = None
         if program.exclusive:
-            with Session(self) as apart:
-                how: dict[str, Any] = {"rounds": None, "probe": None}
-                colours = apart.run(Colouring(), mode="waves", kernel="block", **how)["color"]
+            parts = self.holding.execute(_colours, self.layout(BOTH, cut=False))
+            colours = assemble(self.graph.n, *map(list, zip(*parts, strict=True)))["color"]
         free = options.workers > 1 and mode in ("ssp", "async")
         return Plan(
             spec=spec,
@@ -201,6 +201,12 @@ class Reused:
     def close(self) -> None:
         if self.session:
             self.session.close()
+
+
+def _colours(worker: Any, layout: Layout) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    shard = worker.shard(layout)
+    masters = slice(shard.masters)
+    return shard.index[masters], {"color": colour(shard).value[masters]}
 
 
 def _require_weights(worker: Any) -> None:

@@ -32,7 +32,8 @@ class Trace:
     worker: int
     times: np.ndarray  # `activities[i]` lasts from `times[i]` to `times[i + 1]`
     activities: np.ndarray
-    rounds: np.ndarray  # a row for each round, or run of small ones: start, end, the last's number
+    # A row for each round, or run of small ones: start, end, the last's number, vertex updates.
+    rounds: np.ndarray
 
     def seconds(self) -> np.ndarray:
         """The time spent on each of the `ACTIVITIES`."""
@@ -66,12 +67,12 @@ class Recorder:
             time.sleep(self.owed)
             self.owed -= time.time() - now
 
-    def reached(self, round: int, start: float, end: float) -> None:
+    def reached(self, round: int, start: float, end: float, updates: int) -> None:
         if self.probe:
-            self.rounds.extend((start, end, round))
+            self.rounds.extend((start, end, round, updates))
 
     def trace(self) -> Trace | None:
         if not self.probe:
             return None
-        times, rounds = np.append(self.times, time.time()), np.reshape(self.rounds, (-1, 3))
+        times, rounds = np.append(self.times, time.time()), np.reshape(self.rounds, (-1, 4))
         return Trace(self.rank, times, np.array(self.activities), rounds)
