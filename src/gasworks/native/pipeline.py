@@ -253,9 +253,7 @@ class _Resolve(FunctionPass):
                 return call(method.function, [view, *value.args], target, value)
         found = self.known(state, value)
         if isinstance(found, Parents):  # `super()` is `self`, whose methods `known` has chosen
-            is_call = isinstance(value, ir.Expr)
-            this = block.scope.get_exact(state.func_ir.arg_names[0]) if is_call else constant(None)
-            return [ir.Assign(this, target, loc)]
+            return [ir.Assign(block.scope.get_exact(state.func_ir.arg_names[0]), target, loc)]
         if state.flags.boundscheck and _draws(found):
             problem = "these random numbers would differ in every run; use `self.random()`"
             raise errors.TypingError(MARK + problem + MARK, loc)

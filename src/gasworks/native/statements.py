@@ -1,4 +1,4 @@
-"""Numba's IR for `raise` and `print`, whose text compiled code never builds.
+"""Numba's IR for `super()`, and for `raise` and `print`, whose text is never built.
 
 Text takes Numba seconds to compile, and it cannot write a float. So an error keeps the fixed parts
 of its message, and a `print` is typed as if it were not there.
@@ -7,11 +7,27 @@ of its message, and a `print` is typed as if it were not there.
 import operator
 from typing import Any
 
-from numba.core import ir, ir_utils
+from numba.core import byteflow, interpreter, ir, ir_utils
 
 from .fingerprint import from_library
 
 GAP = "..."
+
+
+def _trace_super(runner: Any, state: Any, instruction: Any) -> None:
+    state.pop()  # `self`
+    state.pop()  # its class, which leaves `super`
+    runner.op_LOAD_ATTR(state, instruction)
+
+
+def _interpret_super(reader: Any, instruction: Any, item: str, res: str) -> None:
+    name = reader.code_names[instruction.arg >> 2]
+    reader.store(ir.Expr.getattr(reader.get(item), name, loc=reader.loc), res)
+
+
+# From Python 3.12, `super().name` is one instruction, which Numba does not know.
+byteflow.TraceRunner.op_LOAD_SUPER_ATTR = _trace_super
+interpreter.Interpreter.op_LOAD_SUPER_ATTR = _interpret_super
 
 
 def definition(code: Any, node: Any) -> Any:
