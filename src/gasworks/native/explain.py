@@ -8,6 +8,16 @@ from ..errors import ProgramError, at_line
 # Numba rewords errors as it passes them up; ours are found again between these marks.
 MARK = "\x1f"
 
+_REASONS = {
+    r"unsupported opcode": "compiled code has no such statement or expression",
+    r"yield in a closure": "a generator expression; make it a list comprehension or a loop",
+    r"exception_match": "only `except Exception` compiles",
+    r"Cannot unify (.*?) and (.*?) for '": r"a variable cannot be both \1 and \2",
+    r"Can't unify return type .*?: (.*)": r"it returns values of different types: \1",
+    r"attribute '(\w+)' of type Module\(<module '([\w.]+)'": r"there is no \2.\1",
+    r"Invalid use of ([a-z]+\d*) with parameters": r"a number (\1) cannot be called",
+}
+
 
 def cannot_compile(file: str, line: int, reason: str) -> ProgramError:
     way_out = 'run it with --kernel python (kernel="python"), where all of Python works'
@@ -15,11 +25,9 @@ def cannot_compile(file: str, line: int, reason: str) -> ProgramError:
 
 
 def _reason(error: Exception, text: str) -> str:
-    if "UnsupportedBytecode" in type(error).__name__ and "opcode" in text:
-        return "compiled code has no such statement or expression"
-    if found := re.search(r"Can(?:not|'t) unify (?:return type from .*?: )?(.*?) and (.*)", text):
-        first, second = found[1], re.split(r" for '|\. ", found[2])[0].rstrip(".")
-        return f"a variable or a result cannot be both {first} and {second}"
+    for pattern, reason in _REASONS.items():
+        if found := re.search(pattern, text):
+            return found.expand(reason)
     lines = [each.strip() for each in text.splitlines() if each.strip()]
     lines = [each for each in lines if not each.startswith("Failed in ")] or [repr(error)]
     call = next((each[4:] for each in lines if each.startswith(">>> ")), "")

@@ -4,7 +4,7 @@ import math
 import operator
 from typing import Any
 
-from numba.core import cgutils, ir, types
+from numba.core import cgutils, errors, ir, types
 
 _DOMAIN = ValueError, "math domain error"
 _TO_INTEGER = OverflowError, "this float is NaN, infinite or too large for a 64-bit integer"
@@ -38,6 +38,8 @@ def guard(lower: Any, node: Any) -> None:
 
     if not isinstance(node, ir.Expr):
         return
+    if node.op == "getattr" and node.attr == "flat":
+        raise errors.TypingError("indices into `flat` are not checked; use `ravel()`", node.loc)
     if node.op == "call" and len(node.args) == 1 and not node.kws:
         function = getattr(lower.typeof(node.func.name), "typing_key", None)
         given = lower.typeof(node.args[0].name)
