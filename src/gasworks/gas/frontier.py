@@ -28,7 +28,6 @@ def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: b
     wave = np.concatenate([wave, np.full(size - len(wave), waves, np.int32)], dtype=np.int32)
     in_order = bool((wave[1:] >= wave[:-1]).all())
     members = np.arange(size, dtype=np.int32) if in_order else np.argsort(wave, stable=True)
-    flags = np.zeros(size + LINE * (threads() + 1), np.uint8)
     return Struct(
         wave=wave,
         waves=waves,
@@ -37,8 +36,8 @@ def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: b
         start=np.searchsorted(
             wave if in_order else wave[members], np.arange(waves + 2, dtype=np.int32)
         ),
-        awake=flags[:size],
-        flags=flags,  # `awake`, then a line for each lane's writes that mean nothing
+        awake=np.zeros(size, np.uint8),
+        bits=np.zeros((threads(), size // 8 + LINE), np.uint8),  # those woken by each lane
         queue=np.empty(size, np.int32),
         queued=np.zeros(waves + 1, np.int64),
         batch=np.empty(size + 1, np.int32),
@@ -56,6 +55,13 @@ def new_frontier(wave: np.ndarray, waves: int, size: int, holds: bool, blocks: b
 def overflow(frontier: Struct) -> None:
     """Note that flags were set without the queues."""
     frontier.queued[:] = np.diff(frontier.start)
+
+
+def merge_bits(frontier: Struct) -> None:
+    woken = np.bitwise_or.reduce(frontier.bits)
+    frontier.awake[:] |= np.unpackbits(woken, count=len(frontier.awake), bitorder="little")
+    frontier.bits[:] = 0
+    overflow(frontier)
 
 
 def is_full(frontier: Any, wave: int) -> Any:

@@ -39,9 +39,8 @@ def wake_everyone(data: Any, slot: int, v: int, other: int, arcs: Any, a: int) -
 
 
 def push(task: int, lane: int, e: Any, arcs: Any, only: int, senders: Any, tasks: int) -> int:
-    """Scatter from each sender. As one of many tasks this sets flags, and leaves the queues."""
-    visits, flags, last = 0, e.frontier.flags, len(senders) - 1
-    nobody = len(e.frontier.awake) + front.LINE * (lane + 1)
+    """Scatter from each sender. As one of many tasks this only sets its lane's bits."""
+    visits, bits, last = 0, e.frontier.bits[lane], len(senders) - 1
     for i in stretch(len(senders), task, tasks):
         v, soon = senders[i], arcs.start[senders[min(i + AHEAD, last)]]
         native.prefetch(arcs.start, senders[min(i + 2 * AHEAD, last)])
@@ -53,8 +52,8 @@ def push(task: int, lane: int, e: Any, arcs: Any, only: int, senders: Any, tasks
             visits += 1
             other = int(arcs.other[a])
             woken = e.arrives(e.combiner, other, e.scatter(e.data, lane, v, other, arcs, a))
-            if tasks > 1:  # no branch to mispredict, and no needless write to a shared line
-                flags[nobody + (other - nobody) * (woken & (flags[other] == 0))] = 1
+            if tasks > 1:  # no branch to mispredict, and no cache line to share
+                bits[other >> 3] |= int(woken) << (other & 7)
             elif woken:
                 front.wake(e.frontier, other)
     return visits
@@ -136,9 +135,10 @@ class Scatter:
                     self.may_pull = False  # the failing vertex may be one that nobody scatters to
             if load * 64 > everything and not e.messages:
                 tasks = tasks_for(len(senders))
-                front.overflow(e.frontier)
         passes, lists = (0, 1) if e.two_passes else (ANY_ARC,), self.lists(arcs, True)
         visits = sum(self.runner.across(push, tasks, e, lists, k, senders, tasks) for k in passes)
+        if tasks > 1:
+            front.merge_bits(e.frontier)
         self.pushed += visits
         return visits
 
