@@ -5,7 +5,7 @@ import pytest
 
 import gasworks as gw
 from gasworks.algorithms.recommender import evaluation
-from gasworks.algorithms.recommender.model import ALSModel, Factors
+from gasworks.algorithms.recommender.model import Factors
 from gasworks.algorithms.recommender.programs import Alternating
 from gasworks.algorithms.recommender.ratings import Ratings
 from gasworks.cli.commands import execute
@@ -42,7 +42,9 @@ def plain_als(matrix, implicit, start, rounds):
     def solve(weight, target, seen, other):
         rows = np.c_[other[:, :-1], np.full(len(other), 1 - implicit)]
         ridges = np.full((len(weight), RANK + 1), 5.0)
-        ridges[:, :-1] = (0.1 if implicit else 0.05) * (seen.sum(1, keepdims=True) + 100)
+        ridges[:, :-1] = np.polyval(
+            [0.1, 10] if implicit else [0.03, 6], seen.sum(1, keepdims=True)
+        )
         x = np.array(
             [
                 np.linalg.solve(rows.T * w @ rows + np.diag(r), rows.T @ (w * (t - other[:, -1])))
@@ -122,7 +124,7 @@ def random_model(users, items, rank=5):
         for n in (users, items)
     )
     start, columns = np.append(0, seen.sum(1).cumsum()), np.nonzero(seen)[1].astype(np.int32)
-    return ALSModel(left, right, start, columns, 1.5, (-9.0, 9.0)), seen
+    return gw.ALSModel(left, right, start, columns, 1.5, (-9.0, 9.0)), seen
 
 
 @pytest.mark.parametrize("k", [0, 1, 7, 10**30])
@@ -174,6 +176,14 @@ def test_awkward_ratings_give_numbers(values, regularization, implicit):
     assert result.report.converged
 
 
+def test_a_weight_of_0_is_seen_but_not_liked(matrix):
+    rows = rows_of(matrix)
+    idle = [(USERS + user, 0, 0.0) for user in range(ITEMS)]
+    usual, result = (gw.als(each, implicit=True) for each in (rows, rows + idle))
+    assert result.report.facts["loss"] == pytest.approx(usual.report.facts["loss"], rel=0.01)
+    assert 0 not in result["item"][result["user"] >= USERS]
+
+
 def test_a_header_alone_gives_no_rows(tmp_path):
     (tmp_path / "none.csv").write_text("user,item,rating\n")
     assert len(gw.als(tmp_path / "none.csv")) == 0
@@ -221,7 +231,7 @@ def test_a_saved_model_answers_as_the_run_did(matrix, tmp_path, name, monkeypatc
     assert execute(["als", "in.csv", "--save", "model.npz", "-o", "trained.tsv"]) == 0
     assert execute(["als", "model.npz", "-o", "loaded.tsv"]) == 0
     assert (tmp_path / "trained.tsv").read_bytes() == (tmp_path / "loaded.tsv").read_bytes()
-    model = ALSModel.load("model.npz")
+    model = gw.ALSModel.load("model.npz")
     assert [str(each) for each in model.users.ids] == [str(name(user)) for user in range(USERS)]
     scores = gw.als(model, predict="in.csv")["score"]
     np.testing.assert_allclose(scores, all_scores(model)[matrix > 0].clip(1, 5), atol=1e-5)

@@ -1,5 +1,8 @@
 """LEAST_SQUARES in a user's program, against NumPy's solver."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -104,3 +107,16 @@ def test_vectors_of_any_type_and_stride_are_padded():
     out, floats, integers = np.ones((2, 32), np.float32), np.arange(37.0), -np.arange(5)
     _pad(out, floats, integers)
     assert out.tolist() == [[*floats[::-2], *[0] * 13], [*2 * integers, *[0] * 27]]
+
+
+def test_the_manual_s_program_recovers_a_matrix_of_low_rank(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/als.md").read_text()
+    rng = np.random.default_rng(0)
+    matrix = 10 * rng.normal(size=(30, 2)) @ rng.normal(size=(2, 20))
+    lines = (f"{user},{item},{value}\n" for (user, item), value in np.ndenumerate(matrix))
+    monkeypatch.chdir(tmp_path)
+    Path("ratings.csv").write_text("".join(lines))
+    code = manual.split("```python")[-1].split("```")[0].replace("gw.run(", "result = gw.run(")
+    Path("manual.py").write_text(code)
+    factors = runpy.run_path("manual.py", {"gw": gw, "np": np})["result"]["factors"]
+    assert np.linalg.norm(factors[:30] @ factors[30:].T - matrix) < 0.1 * np.linalg.norm(matrix)

@@ -28,7 +28,7 @@ READING = {"bipartite": True, "third_is_weight": True}
     "ratings.csv --recommend 5 --save model.npz",
     Option("--implicit", None, "the rows are plays, clicks or purchases, not ratings"),
     Option("--rank", "K", "factors for each user and item (default 32)", int),
-    Option("--regularization", "L", "penalty on factors (default 0.05; implicit, 0.1)", float),
+    Option("--regularization", "L", "penalty on factors (default 0.03; implicit, 0.1)", float),
     Option("--confidence", "A", "with --implicit, a typical row's extra weight (default 2)", float),
     Option("--recommend", "K", "each user's K best unseen items (default 10)", int),
     Option("--user", "ID", "recommend only to this user; repeatable", keyword="users", repeat=True),
@@ -67,8 +67,6 @@ def als(
     if save is not None:
         datasets.check_output(save, graph, table=False)
     engine, reading = split(options)
-    if reading.get("undirected"):
-        raise InputError("als cannot use --undirected: a row leads from a user to an item")
     if not implicit:
         reading.pop("simple", None)  # it would add ratings up; repeats are averaged anyway
     trained = graph if isinstance(graph, ALSModel) else archive.named_in(graph)
@@ -79,9 +77,9 @@ def als(
     # Repeats are merged, and items ranked, in this process; only the training needs workers.
     lent = isinstance(graph, Session)
     here = engine if lent else engine | {"workers": 1, "client": None}
-    data = Graph(Ids([]), np.zeros(0), np.zeros(0)) if trained else graph
+    data, how = (Graph(Ids([]), np.zeros(0), np.zeros(0)), {}) if trained else (graph, reading)
     with (
-        Session(data, READING | {"nonnegative": implicit}, **here, **reading) as session,
+        Session(data, READING | {"nonnegative": implicit}, **here, **how) as session,
         session.working(),
     ):
         pairs = None if predict is None else _pairs(predict, reading)
@@ -126,6 +124,8 @@ def _whole(session: Session) -> Graph:
 
 
 def _train(session: Session, recipe: Recipe, holdout: float | None, k: int) -> ALSModel:
+    if session.graph.undirected:
+        raise InputError("als cannot use an undirected graph: a row leads from a user to an item")
     with phase("partition"):
         graph = _whole(session)
         if graph.weight is None and not recipe.implicit:

@@ -11,6 +11,8 @@ import numpy as np
 
 from ...gas import ALL, LEAST_SQUARES, Aggregator, Run, VertexProgram, vector
 
+LEAST_TURNS = 10  # while the factors are still small, the loss can seem to have settled
+
 
 class Alternating(VertexProgram):
     """What both kinds share: who goes first, the loss, and when to stop."""
@@ -18,20 +20,21 @@ class Alternating(VertexProgram):
     rank: int
     users: int  # they come before the items
     rated: int  # vertices with an edge
-    regularization: float = 0.05
+    # The penalty on a vertex's factors is `regularization * (edges + prior)`. Without the prior,
+    # those with few ratings would be fitted all but exactly.
+    regularization: float
+    prior: float
+    spread: float  # of the random factors
     tolerance: float  # stop when a turn of both sides changes the loss by a smaller part; 0: never
     untrained: float  # the loss when all factors are 0
-    spread: float = 0.1  # of the random factors
-    # The penalty on a vertex's factors grows with its edges, plus so many. Without them, those
-    # with few ratings would be fitted all but exactly.
-    prior: float = 100.0
+    loss: float  # kept up to date; at first, the part of it that no vertex counts
     bias_ridge: float = 5.0
     steps: int = 3  # of conjugate gradient, from the last factors; 0 solves exactly, and is slower
 
     gather_edges = ALL
     combine = LEAST_SQUARES
     change = Aggregator()
-    loss, _before, _updates, _settled = 0.0, np.inf, 0, False
+    _before, _updates, _turns, _settled = np.inf, 0, 0, False
 
     class State:
         factors: np.ndarray = vector("rank", np.float32)
@@ -68,13 +71,16 @@ class Alternating(VertexProgram):
             # The second term ends a run whose loss tends to 0.
             bound = self.tolerance * (self.loss + self.untrained / 100)
             self._settled = self.tolerance > 0 and abs(self._before - self.loss) <= bound
-            self._before, self._updates = self.loss, 0
-        if self._settled:
+            self._before, self._updates, self._turns = self.loss, 0, self._turns + 1
+        if self._settled and self._turns >= LEAST_TURNS:
             run.stop()
 
 
 class ExplicitALS(Alternating):
     """An edge's weight is its rating, scaled to a mean of 0 and a variance of 1."""
+
+    # From a small start, the factors that matter grow before those that would fit noise.
+    regularization, prior, spread = 0.03, 200.0, 0.01
 
     def gather(self, v: Any, edge: Any, other: Any) -> Any:
         return other.factors, edge.weight - other.bias
@@ -94,8 +100,7 @@ class ImplicitALS(Alternating):
     needs a round of the engine to itself.
     """
 
-    regularization: float = 0.1
-
+    regularization, prior, spread = 0.1, 100.0, 0.1
     modes = ("sync",)
     gram = Aggregator(shape=("rank", "rank"))
 
@@ -109,6 +114,6 @@ class ImplicitALS(Alternating):
     def apply(self, v: Any, fit: Any) -> bool:
         ridge = self.regularization * (fit.count + self.prior)
         v.factors = fit.solve(ridge, base=self.gram.value, start=v.factors, steps=self.steps)
-        self.count_loss(v, self.untrained / (self.rated - self.users) - fit.explained, ridge)
+        self.count_loss(v, -fit.explained, ridge)
         self.publish(v)
         return True

@@ -57,16 +57,16 @@ class Recipe:
 
         rated = np.zeros(graph.n, bool)
         rated[graph.source] = rated[graph.target] = True
-        users = len(ratings.user_ids)
-        result = self._run(graph, users=users, rated=rated.sum(), untrained=untrained)
+        users, loss = len(ratings.user_ids), untrained if self.implicit else 0.0
+        result = self._run(graph, users=users, rated=rated.sum(), untrained=untrained, loss=loss)
         factors = result["factors"] * np.float32(np.sqrt(scale))
         biases = result["bias"] * np.float32(scale)
         left, right = [
             Factors(ids, factors[part], biases[part])
             for ids, part in ((ratings.user_ids, np.s_[:users]), (ratings.item_ids, np.s_[users:]))
         ]
-        loss = result.program.loss
-        result.report.facts["loss"] = loss / max(graph.edges, 1)
+        if result.report.rounds and graph.edges:
+            result.report.facts["loss"] = result.program.loss / graph.edges
         return ALSModel(left, right, ratings.start, ratings.item, mean, bounds), result.report
 
     def _run(self, graph: Any, **facts: Any) -> Any:
