@@ -134,6 +134,12 @@ print(native.kernel(lambda x: x * 3)(14), "numba" in sys.modules)
 """
 
 
+def test_code_that_holds_the_address_of_a_large_array_is_not_kept(tmp_path):
+    code = "import numpy\nLARGE = numpy.arange(10**6)\n" + KERNEL.replace("x * 3", "LARGE[x]")
+    for _ in range(2):
+        assert python(code, GASWORKS_CACHE=str(tmp_path)) == ["14", "True"]
+
+
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
     def run(folder=tmp_path):
         answer, compiled = python(KERNEL, GASWORKS_CACHE=str(folder))

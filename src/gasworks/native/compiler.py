@@ -22,6 +22,10 @@ from .linker import HEADER, Code, host
 from .pipeline import FIRST_SITE, PRINTS, SITES, compiled
 from .structs import Kind
 
+# Such a global holds the address of a Python object, such as a large constant array. It is never
+# made internal, or the optimiser would keep the address and drop the name that gives it away.
+ADDRESS = "numba.dynamic.globals"
+
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
@@ -103,7 +107,11 @@ def build(function: Any, kinds: tuple[Kind, ...], shared: bool) -> Code:
     body = re.sub(r"(?m)^(attributes #.*) noinline", r"\1 inlinehint", body)
     module.link_in(llvm.parse_assembly(body))
     for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and symbol.name != "entry":
+        if (
+            not symbol.is_declaration
+            and not symbol.name.startswith(ADDRESS)
+            and symbol.name != "entry"
+        ):
             symbol.linkage = "internal"
     cpu, features = host()
     machine = llvm.Target.from_default_triple().create_target_machine(
@@ -118,8 +126,7 @@ def build(function: Any, kinds: tuple[Kind, ...], shared: bool) -> Code:
         machine.emit_object(module),
         imports=[s.name for s in symbols if s.is_declaration and not s.name.startswith("llvm.")],
         sites={FIRST_SITE + index: site for site, index in SITES.items()},
-        # Such a global holds the address of a Python object, such as a large constant array.
-        portable=not any(s.name.startswith("numba.dynamic.globals") for s in symbols),
+        portable=not any(s.name.startswith(ADDRESS) for s in symbols),
     )
 
 
