@@ -69,5 +69,8 @@ def distances(graph: Any, start: Any, **options: Any) -> Result:
     """
     needs = {"nonnegative": True, "third_is_weight": True, "merge": "min"}
     with Session(graph, needs, **options) as session:
-        result = session.run(Distances(start=start, bucket=_bucket(session)))
+        # The answer is the same in every mode, and thousands of small rounds are slow in step.
+        free = session.options.workers > 1 and session.options.rounds is None
+        mode = session.options.mode or ("async" if free else None)
+        result = session.run(Distances(start=start, bucket=_bucket(session)), mode=mode)
     return replace(result, descending=False)
