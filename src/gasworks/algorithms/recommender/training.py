@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...clock import elsewhere
+from ...clock import elsewhere, phase
 from ...errors import InputError
 from ...gas.least_squares import MOST_UNKNOWNS
 from ...runtime import Report, Session
@@ -42,23 +42,26 @@ class Recipe:
         """The model, and the report of the run, with the loss for each rating among its facts."""
         values, mean, scale, bounds = ratings.value, 0.0, 1.0, (-np.inf, np.inf)
         if self.implicit:
-            liked = ratings if values.all() else ratings.where(values > 0)
-            weight = np.log1p(liked.value / (liked.value.mean() if len(liked) else 1))
+            used = ratings if values.min(initial=1) > 0 else ratings.where(values > 0)
+            weight = used.value / (used.value.mean() if len(used) else 1)
+            np.log1p(weight, out=weight)
             weight *= (self.confidence or CONFIDENCE) / np.log(2)
-            graph = liked.graph(weight.clip(min=LEAST_CONFIDENCE, out=weight))
-            untrained = len(liked) + weight.sum()
+            untrained = len(used) + weight.clip(min=LEAST_CONFIDENCE, out=weight).sum()
         else:
             if len(values):
                 mean, bounds = float(values.mean()), (float(values.min()), float(values.max()))
             weight = values - mean
             scale = float(np.sqrt(np.einsum("i,i", weight, weight) / max(len(weight), 1))) or 1.0
             weight /= scale
-            graph, untrained = ratings.graph(weight), len(weight)
+            used, untrained = ratings, len(weight)
 
-        rated = np.zeros(graph.n, bool)
-        rated[graph.source] = rated[graph.target] = True
+        with phase("partition"):
+            graph = used.graph(weight)
+        has_rating = np.zeros(len(used.item_ids), bool)
+        has_rating[used.item] = True
+        rated = has_rating.sum() + np.count_nonzero(np.diff(used.start))
         users, loss = len(ratings.user_ids), untrained if self.implicit else 0.0
-        result = self._run(graph, users=users, rated=rated.sum(), untrained=untrained, loss=loss)
+        result = self._run(graph, users=users, rated=rated, untrained=untrained, loss=loss)
         factors = result["factors"] * np.float32(np.sqrt(scale))
         biases = result["bias"] * np.float32(scale)
         left, right = [
