@@ -182,6 +182,9 @@ SUITES: dict[str, list[Target]] = {
         *(ratio(ranks(options=options), ranks(options=f"{TWO} --mode sync"), "compute", bound)
           for options, bound in [(f"{TWO} --mode async", "<= 0.75"), (f"{TWO} --mode waves", ""),
                                  (TWO, "")]),
+        *(ratio(*(job("distances", "road2m.tsv", f"--undirected {TWO} --partition {split} {mode}")
+                  for mode in ("--mode async", "--mode sync")), "compute", bound)
+          for split, bound in [("ranges", "<= 1"), ("rows", "")]),
     ],
 }
 # Run only when named.

@@ -1,21 +1,18 @@
 """The value of `--partition`: a name, or `FILE.py:function`."""
 
 from argparse import ArgumentTypeError
-from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from .programs import _import
+from .sources import import_file
 
 
 def partitioner(text: str) -> Any:
     path, colon, name = text.rpartition(":")
     if not colon:
         return text
-    if not Path(path).is_file():
-        raise ArgumentTypeError(f"{path}: no such file; write it as FILE.py:function")
     try:
-        function = getattr(_import(path), name, None)
+        function = getattr(import_file(path, "FILE.py:function"), name, None)
     except InputError as error:  # argparse would drop its message
         raise ArgumentTypeError(str(error)) from None
     if not callable(function):

@@ -1,19 +1,17 @@
 """`gasworks run`: a vertex program from the user's file."""
 
 import ast
-import importlib.util
-import sys
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from .. import runtime
 from ..algorithms.command import Option, command
-from ..errors import InputError, at_line
+from ..errors import InputError
 from ..gas import VertexProgram
 from ..gas.blame import blamed
 from ..gas.fields import annotation, names_several, names_vertices
 from ..gas.program import parameters_of
+from .sources import import_file
 
 PROGRAM = Option("program", "PROGRAM.py:Class", "the file, and the class in it")
 
@@ -32,7 +30,7 @@ def run(graph: Any, program: str, given: Any = (), **options: Any) -> runtime.Re
 def load(name: str, settings: list[str]) -> VertexProgram:
     """The program that `file.py:Class` names, with its parameters set."""
     path, _, wanted = name.rpartition(":") if not Path(name).exists() else (name, "", "")
-    module = _import(path or name)
+    module = import_file(path or name, "PROGRAM.py:Class")
     programs = {
         key: value
         for key, value in vars(module).items()
@@ -49,28 +47,6 @@ def load(name: str, settings: list[str]) -> VertexProgram:
             return program(**parameters)
     except TypeError as error:  # its own `__init__` takes other arguments
         raise InputError(f"{error}; give parameters with --set NAME=VALUE") from None
-
-
-def _import(path: str) -> Any:
-    file = Path(path).absolute()
-    if not file.is_file():
-        raise InputError(f"{path}: no such program file; write it as PROGRAM.py:Class")
-    name = f"{file.stem}_program"  # never the name of a module that is in use
-    loader = SourceFileLoader(name, str(file))
-    spec: Any = importlib.util.spec_from_loader(name, loader)
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    module.__file__ = str(file)
-    sys.path.append(str(file.parent))
-    # A cached .pyc is trusted if the size and the second match, which a quick edit can defeat.
-    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        with blamed({str(file)}, passing=SyntaxError):
-            exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
-    except SyntaxError as error:
-        raise at_line(error.filename or path, error.lineno or 1, error.msg) from None
-    finally:
-        sys.dont_write_bytecode = writes
-    return module
 
 
 def _parameter(program: type, setting: str) -> tuple[str, Any]:

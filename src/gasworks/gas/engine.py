@@ -203,6 +203,8 @@ class Engine:
         self.gathering = shard.arcs(settings.gather)
         self.scattering = shard.arcs(settings.scatter if scatters else 0, spec.messages)
         self.e.idle = not (self.gathering.kinds or spec.messages)
+        if spec.combine.whole:
+            self._lists()  # sorted first, these may serve for scattering too
         self.e.two_passes = self.writes_edges and self.scattering.kinds == BOTH
         if spec.combine.whole and not shard.receives_at_home(self.gathering.kinds):
             raise InputError(

@@ -49,8 +49,8 @@ class _Team:
 
     def _help(self, lane: int, alarm: threading.Event) -> None:
         while alarm.wait():
+            alarm.clear()  # first, or a job posted while it leaves the board would not wake it
             _serve(self.board, lane, 0, 0, 0)
-            alarm.clear()
 
     def run(self, entry: int, frame: int, tasks: int) -> None:
         with self.busy:
