@@ -46,6 +46,8 @@ ENGINE = (
     Option("--rounds", "N", "stop after at most N rounds", integer),
     Option("--seed", "N", "of all random choices (default 0)", integer),
     Option("--checkpoint", "DIR", "save there as it goes, and resume from there"),
+    Option("--checkpoint-every", "SECONDS", "default: as often as costs 3% of the time", float),
+    Option("--retries", "N", "times that lost workers are replaced (default 3)", integer),
     Option("--scheduler", "ADDRESS", "start the workers on this Dask cluster", keyword="client"),
 )
 OUTPUT = (

@@ -1,19 +1,26 @@
 """A graph, and the workers that hold it."""
 
+import logging
 import os
+import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..datasets import MAX_WORKERS, ReadOptions
-from ..errors import InputError
+from ..errors import InputError, WorkerLost
 from ..graph import Graph, Ids
-from . import shares
+from . import process, shares
 from .options import Options
 from .worker import Listener, Solo, Worker
+
+log = logging.getLogger("gasworks")
+
+T = TypeVar("T")
 
 
 def _load(worker: Worker, data: Any, reading: ReadOptions | None) -> tuple[Graph, int]:
@@ -48,14 +55,32 @@ class Holding:
         self.data, self.reading, self.options = data, reading, options
         self.crew: Any = None
         self._solo = options.workers == 1 and options.client is None
-        self._folder = os.sep
+        self._folder, self._unreachable = os.sep, False
         with suppress(OSError):  # it may have been removed
             self._folder = os.getcwd()
         try:
-            self.outline, self.edges = self._start()
+            self.outline, self.edges = self.persist(self._start)
         except BaseException:
             self.close()
             raise
+
+    @property
+    def may_lose_workers(self) -> bool:
+        return not self._solo
+
+    def persist(self, attempt: Callable[[], T], retries: int | None = None) -> T:
+        """Make the attempt again when a worker is lost, a bounded number of times."""
+        retries, used = self.options.retries if retries is None else retries, 0
+        while True:
+            self._unreachable = False
+            try:
+                return attempt()
+            except WorkerLost as loss:
+                if used == retries or self._unreachable:
+                    tried = f" (gave up after {used + 1} attempts)" * bool(used)
+                    raise WorkerLost(f"{loss}{tried}") from None
+                used += 1
+                log.warning("%s; starting new workers (retry %d of %d)", loss, used, retries)
 
     def _start(self) -> tuple[Graph, int]:
         """Start a crew, on whichever Dask workers are alive if there is a client, and load."""
@@ -84,14 +109,28 @@ class Holding:
             from .crew import Crew  # only now, while the workers do their own imports
 
             failing.pop_all()
-            self.crew = Crew(launcher)
+            began = time.monotonic()
+            try:
+                self.crew = Crew(launcher)
+            except WorkerLost:  # after so long, others would only wait on the same network again
+                self._unreachable = time.monotonic() - began >= process.SILENCE
+                raise
             failing.callback(self.crew.close)
             loads = shares.deal(self.data, self.reading, self.crew, self._folder)
             failing.pop_all()
         return loads
 
     def execute(self, job: Any, *args: Any, listener: Listener | None = None) -> list[Any]:
-        """Call `job(worker, *args)` on every worker at once; return the results by rank."""
+        """Call `job(worker, *args)` on every worker at once; return the results by rank.
+
+        If a worker is lost, new ones do the job again.
+        """
+        return self.persist(lambda: self.each(job, [args] * self.options.workers, listener))
+
+    def each(
+        self, job: Any, args: list[tuple[Any, ...]], listener: Listener | None = None
+    ) -> list[Any]:
+        """One attempt at a job, with arguments for each worker."""
         if self.crew is None:
             raise InputError("this session is closed")
         if not self.crew.alive:  # an earlier job failed
@@ -99,7 +138,7 @@ class Holding:
             if (outline.n, edges) != (self.outline.n, self.edges):
                 self.close()
                 raise InputError(f"{outline.origin.name} has changed since the session read it")
-        results: list[Any] = self.crew.execute(job, [args] * self.options.workers, listener)
+        results: list[Any] = self.crew.execute(job, args, listener)
         return results
 
     def find(self, ids: Any) -> np.ndarray:

@@ -4,11 +4,13 @@ import time
 
 import numpy as np
 
-from ..gas import Engine
+from ..gas import Engine, snapshot
 from ..gas.frontier import UPDATES
+from ..partition import Layout
 from .freerun import FreeRun
+from .identity import edge_digest
 from .lockstep import Lockstep
-from .protocol import Action, Orders, Outcome, Plan, Status
+from .protocol import Action, Orders, Outcome, Plan, Saving, Status
 from .replicas import Replicas
 from .trace import COMPUTING, WAITING, Recorder
 from .worker import Worker
@@ -27,7 +29,19 @@ def _load_initial(engine: Engine, plan: Plan) -> None:
             engine.state[name][places[here]] = values[here]
 
 
-def run_program(worker: Worker, plan: Plan) -> Outcome:
+def survey(worker: Worker, layout: Layout) -> tuple[np.ndarray, np.ndarray | None, int]:
+    """Which vertices and edges are here, and the digest of the edges."""
+    shard = worker.shard(layout)
+    return shard.index[: shard.masters], shard.rows, edge_digest(shard)
+
+
+def _saving(engine: Engine, with_digest: bool) -> Saving:
+    shard, taken = engine.shard, snapshot.take(engine)
+    digest = edge_digest(shard) if with_digest else 0
+    return Saving(shard.index[: shard.masters], shard.rows if taken.edges else None, digest, taken)
+
+
+def run_program(worker: Worker, plan: Plan, saved: snapshot.Snapshot | None = None) -> Outcome:
     group, shard = worker.group, worker.shard(plan.layout)
     engine = Engine(plan.spec, shard, plan.kernel, plan.seed)
     _load_initial(engine, plan)
@@ -36,8 +50,11 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
     replicas, sent_before = Replicas(engine), group.bytes_sent
     recorder = Recorder(plan.probe, plan.seed, group.rank, group.size)
     lockstep = Lockstep(replicas, group, recorder)
-    senders = engine.start(outcomes)
-    lockstep.spread(senders, senders)
+    if saved:
+        snapshot.restore(engine, saved)
+    else:
+        senders = engine.start(outcomes)
+        lockstep.spread(senders, senders)
 
     def obey(orders: Orders) -> None:
         if orders.settings:
@@ -56,6 +73,8 @@ def run_program(worker: Worker, plan: Plan) -> Outcome:
         if orders.round > engine.round:  # after a pause, all count on from the furthest
             engine.round = orders.round
             recorder.reached(engine.round, asked, asked, 0)
+        if orders.save:
+            group.ask(_saving(engine, orders.digest))
         if orders.action is Action.STOP:
             break
         if orders.action is Action.FREE:

@@ -1,6 +1,7 @@
 """The options of the engine."""
 
 import numbers
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -25,6 +26,9 @@ class Options:
     rounds: int | None = None
     seed: int = 0
     client: Any = None  # a Dask client, or its scheduler's address: where to start the workers
+    checkpoint: Any = None  # a folder to save in, and to resume from
+    checkpoint_every: float | None = None  # seconds; by default, as often as is cheap
+    retries: int = 3  # times that lost workers are replaced, in one step of a run
     progress: Callable[[str], None] | None = None  # told what the run is doing, as it goes
     probe: Probe | None = None  # how `compare` records a run, slows it or cuts it short
 
@@ -34,6 +38,7 @@ class Options:
             ("threads", 1, 1024),
             ("staleness", 0, 2**62),
             ("rounds", 0, 2**62),
+            ("retries", 0, 2**62),
             ("seed", 0, 2**64 - 1),
         ):
             value = getattr(self, name)
@@ -47,6 +52,13 @@ class Options:
             if (value := getattr(self, name)) is not None and value not in choices:
                 raise InputError(f"--{name} must be one of {', '.join(choices)}; got {value!r}")
         strategy_for(self.partition)
+        folder, every = self.checkpoint, self.checkpoint_every
+        if folder is not None and not (folder and isinstance(folder, str | os.PathLike)):
+            raise InputError(f"--checkpoint must name a folder; got {folder!r}")
+        if every is not None and not (isinstance(every, numbers.Real) and float(every) >= 0):
+            raise InputError(f"--checkpoint-every must be 0 or more seconds; got {every!r}")
+        if every is not None and folder is None:
+            raise InputError("--checkpoint-every needs --checkpoint")
 
 
 def split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -14,7 +14,7 @@ from weakref import WeakSet
 
 from ..errors import GasworksError, WorkerLost
 
-SILENCE = 15.0  # seconds for which a worker may be stopped or cut off before it counts as lost
+SILENCE = 12.0  # seconds for which a worker may be stopped or cut off before it counts as lost
 
 _running: WeakSet["Process"] = WeakSet()
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..gas import Spec
 from ..gas.engine import Effort
+from ..gas.snapshot import Snapshot
 from ..gas.spec import Settings
 from ..partition import Layout
 from .trace import Probe, Trace
@@ -64,6 +65,18 @@ class Orders:
     aggregates: dict[str, np.ndarray] = field(default_factory=dict)
     wake_all: bool = False
     threshold: float = np.inf
+    save: bool = False  # first send a `Saving`, and wait for the answer
+    digest: bool = False  # with the digest of the edges in it
+
+
+@dataclass
+class Saving:
+    """A worker's part of a checkpoint."""
+
+    index: np.ndarray
+    rows: np.ndarray | None
+    digest: int
+    snapshot: Snapshot
 
 
 @dataclass

@@ -55,15 +55,53 @@ class Referee:
         self.doing: Action | None = None
         self.changed = self.updates = self.round = self.pace = self.counted = 0
         self.wants_to_stop = False
+        self.wants_pause = False  # set from outside, for a checkpoint
+        self.published: dict[str, np.ndarray] = {}  # the aggregators as the workers have them
+        self.threshold = np.inf
+        self.resuming = False
         # Only a program that recomputes its state from its neighbours' gains by running again.
         recomputes = not (self.spec.messages or hasattr(program, "between_rounds"))
         self.encores = plan.probe.encores if plan.probe and recomputes else 0
 
     def __call__(self, rank: int, status: Status) -> Orders | None:
+        if self.resuming:
+            self.latest[rank] = status
+            return self._go_on() if all(self.latest) else None
         self._count(rank, status)
         if status.waiting:
             return self._decide() if all(s and s.waiting for s in self.latest) else None
         return self._watch(rank) if self.doing is Action.FREE else None
+
+    def standing(self) -> dict[str, Any]:
+        """Where the run stands, just after orders were given to workers that all waited."""
+        report = self.report
+        return {
+            "counts": [self.round, self.pace, self.updates],
+            "threshold": float(self.threshold),
+            "aggregates": self.published,
+            "report": [report.vertex_updates, report.edge_visits],
+            "history": {name: np.array(values) for name, values in report.aggregators.items()},
+        }
+
+    def resume(self, standing: dict[str, Any]) -> None:
+        """The program must have its attributes back."""
+        report, self.resuming = self.report, True
+        self.round, self.pace, self.updates = standing["counts"]
+        self.threshold = standing["threshold"]
+        self.published = {name: value.copy() for name, value in standing["aggregates"].items()}
+        report.vertex_updates, report.edge_visits = standing["report"]
+        report.aggregators = {}
+        for name, values in standing["history"].items():
+            for value in values.copy():
+                report.record(name, value)
+
+    def _go_on(self) -> Orders:
+        """After a checkpoint comes a round in step, which is right in every mode."""
+        self.latest = [Status(status.effort, self.round, waiting=False) for status in self.latest]
+        self.resuming, self.doing, self.counted = False, Action.ROUND, self.round
+        self.settings = self.spec.settings_of(self.program)
+        news = self.settings, dict(self.published)
+        return Orders(Action.ROUND, self.round, *news, threshold=self.threshold)
 
     def _count(self, rank: int, status: Status) -> None:
         effort, before, totals = status.effort, self.latest[rank], self.totals[rank]
@@ -97,6 +135,7 @@ class Referee:
             getattr(program, name).value = value.copy() if value.ndim else value.item()
             if self.doing and name[0] != "_":
                 self.report.record(name, value)
+        self.published = orders.aggregates
         if not self.spec.always_awake:
             self.totals = [{} for _ in self.totals]
         self.changed, self.heard, program.round = 0, set(), self.round
@@ -142,7 +181,7 @@ class Referee:
         self.counted = self.round
         orders, awake = Orders(Action.ROUND, self.round), self._awake()
         # What was concluded from rounds out of step is checked by one round in step.
-        doubtful = self.wants_to_stop or self.spec.always_awake
+        doubtful = self.wants_to_stop or self.wants_pause or self.spec.always_awake
         checking = bool(self.doing is Action.PAUSE and awake and doubtful)
         settled = self.wants_to_stop = False
         if self.heard or not checking:
@@ -159,7 +198,7 @@ class Referee:
         elif self.free and not checking:
             orders.action = Action.FREE
         efforts = [status.effort for status in self.latest]
-        orders.threshold = next_threshold(
+        orders.threshold = self.threshold = next_threshold(
             sum(effort.awake for effort in efforts),
             min(effort.least_sent for effort in efforts),
             min(effort.least_held for effort in efforts),
@@ -181,7 +220,7 @@ class Referee:
             self._show(self._awake())
             self.wants_to_stop = self._close_round(orders).stopping
         cut = self.report.vertex_updates >= self.plan.most_updates
-        if quiet or cut or self.wants_to_stop or self._hopeless():
+        if quiet or cut or self.wants_to_stop or self.wants_pause or self._hopeless():
             self.doing = orders.action = Action.PAUSE
             return orders
         return orders if orders.aggregates or orders.settings or orders.wake_all else None

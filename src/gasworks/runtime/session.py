@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,14 @@ from ..gas.colouring import colour
 from ..gas.spec import working_copy
 from ..graph import Graph
 from ..partition import BOTH, FORWARD, Layout, reverse, strategy_for
+from .checkpoints import make_folder
 from .holding import Holding, default_workers
 from .initial import initial_state
-from .job import assemble, run_program
+from .job import assemble
 from .options import Options, split
 from .protocol import Plan
-from .referee import Referee, round_limit
+from .recovery import Recovery
+from .referee import round_limit
 from .report import Report
 from .result import Result
 from .worker import Listener
@@ -64,6 +67,8 @@ class Session:
         if not self._borrowed and "workers" not in engine:
             engine["workers"] = default_workers(engine.get("client"))
         self.options: Options = replace(data.options if self._borrowed else Options(), **engine)
+        if self.options.checkpoint is not None:
+            make_folder(self.options.checkpoint)
         with self.working("reading"), phase("read"):
             if self._borrowed:
                 self.holding: Holding = data.holding
@@ -100,9 +105,13 @@ class Session:
             yield
 
     def execute(self, job: Any, *args: Any, listener: Listener | None = None) -> list[Any]:
-        """Call `job(worker, *args)` on every worker at once, for a kernel that is not a program."""
+        """Call `job(worker, *args)` on every worker at once, for a kernel that is not a program.
+
+        If a worker is lost, new ones do the job again: it must not rely on an earlier one.
+        """
+        attempt = partial(self.holding.each, job, [args] * self.options.workers, listener)
         with self.working():
-            return self.holding.execute(job, *args, listener=listener)
+            return self.holding.persist(attempt, self.options.retries)
 
     def layout(self, home_arcs: int = FORWARD, numbered: bool = False, cut: bool = True) -> Layout:
         """The layout that the options ask for. Without `cut`, a vertex cut gives way to rows."""
@@ -125,9 +134,9 @@ class Session:
         with self.working("preparing"):
             program = working_copy(program, graph.locate, self.graph.n)
             plan = self._plan(program, initial, chosen)
-            limited = chosen.rounds is not None
-            referee = Referee(program, plan, chosen.workers, limited, self.report, chosen.progress)
-            parts = graph.execute(run_program, plan, listener=referee)
+            recovery = Recovery(graph, program, plan, chosen, self.report)
+            parts, referee = graph.persist(recovery.attempt, chosen.retries), recovery.referee
+            vars(self.report).update(vars(referee.report))
             state = assemble(self.graph.n, [p.index for p in parts], [p.state for p in parts])
             edges = assemble(graph.edges, [p.rows for p in parts], [p.edge_state for p in parts])
         self.report.mode = plan.mode
