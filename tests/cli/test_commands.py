@@ -106,7 +106,7 @@ def test_ctrl_c_ends_a_kernel_that_never_returns(tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(words, cwd=tmp_path, text=True, **pipes) as process:
         try:
-            assert process.stdout.readline() == "spinning\n"
+            assert "spinning\n" in process.stderr  # what a program prints stays out of the result
             with pytest.raises(subprocess.TimeoutExpired):
                 process.wait(0.5)
             process.send_signal(signal.SIGINT)

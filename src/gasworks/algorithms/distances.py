@@ -43,16 +43,17 @@ class Distances(VertexProgram):
         return v.distance / self.bucket
 
 
-def _lengths(worker: Worker) -> Any:
-    weight: Any = worker.edges.weight
-    return weight[:: 1 + len(weight) // SAMPLE].copy()
+def _lengths(worker: Worker, step: int) -> Any:
+    """The same rows on any number of workers, so that a checkpoint finds the same parameters."""
+    edges: Any = worker.edges
+    return edges.weight[-edges.first_row % step :: step].copy()
 
 
 def _bucket(session: Session) -> float:
     """A width within which a vertex has about two edges: enough for a round, and little waste."""
     if session.graph.weight is None:
         return 1.0
-    lengths = np.sort(np.concatenate(session.execute(_lengths)))
+    lengths = np.sort(np.concatenate(session.execute(_lengths, 1 + session.report.edges // SAMPLE)))
     lengths = lengths[lengths > 0]
     arcs = session.report.edges * (1 + session.graph.undirected)
     share = min(2 * session.graph.n / max(arcs, 1), 0.5)

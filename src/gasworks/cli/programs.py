@@ -1,6 +1,8 @@
 """`gasworks run`: a vertex program from the user's file."""
 
 import ast
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +20,14 @@ PROGRAM = Option("program", "PROGRAM.py:Class", "the file, and the class in it")
 
 @command(
     "run your own vertex program",
-    "influence.py:Influence edges.tsv --set damping=0.9",
+    "mine.py:Influence edges.tsv --set damping=0.9",
     Option("--set", "NAME=VALUE", "give a parameter; repeatable", keyword="given", repeat=True),
     Option("--initial", "FILE", "ids, and the fields that they start with", reads=True),
     Option("--column", "COL", "an input column for `edge.COL`", keyword="columns", repeat=True),
 )
 def run(graph: Any, program: str, given: Any = (), **options: Any) -> runtime.Result:
-    return runtime.run(load(program, given), graph, **options)
+    with redirect_stdout(sys.stderr):  # standard output is for the result
+        return runtime.run(load(program, given), graph, **options)
 
 
 def load(name: str, settings: list[str]) -> VertexProgram:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from contextlib import redirect_stdout
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ def import_file(path: str, form: str) -> Any:
     # A cached .pyc is trusted if the size and the second match, which a quick edit can defeat.
     writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        with blamed({str(file)}, passing=SyntaxError):
+        with blamed({str(file)}, passing=SyntaxError), redirect_stdout(sys.stderr):
             exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
     except SyntaxError as error:
         raise at_line(error.filename or path, error.lineno or 1, error.msg) from None

@@ -95,8 +95,11 @@ def _sealed(function: FunctionType) -> str:
     return fingerprint(function, opened=True)
 
 
-def fingerprint(*values: Any, opened: bool = False) -> str:
-    """A digest that changes whenever code compiled from the values would."""
+def fingerprint(*values: Any, opened: bool = False, lasting: bool = False) -> str:
+    """A digest that changes whenever code compiled from the values would.
+
+    A `lasting` one leaves out where the code is, and knows what it cannot see into by its type.
+    """
     digest = hashlib.blake2b(digest_size=16)
     met: dict[Any, int] = {}
 
@@ -118,8 +121,9 @@ def fingerprint(*values: Any, opened: bool = False) -> str:
             feed((value.name, value.value))
         elif isinstance(value, CodeType):
             place = value.co_filename, value.co_firstlineno, value.co_linetable  # for errors
-            feed((value.co_code, value.co_consts, value.co_names, value.co_varnames, place))
-        elif not opened and _is_ours(value):
+            names = value.co_names, value.co_varnames
+            feed((value.co_code, value.co_consts, *names, lasting or place))
+        elif not (opened or lasting) and _is_ours(value):
             feed(_sealed(value))
         elif function := own_function(value):
             first = function not in met
@@ -133,7 +137,7 @@ def fingerprint(*values: Any, opened: bool = False) -> str:
             feed((getattr(value, "__module__", ""), value.__name__))
         elif isinstance(value, type):
             feed((value.__module__, value.__qualname__))
-        else:
+        elif not lasting:
             digest.update(os.urandom(16))  # what cannot be seen into is never taken as unchanged
         digest.update(b")")
 

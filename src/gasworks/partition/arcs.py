@@ -188,7 +188,8 @@ def sort_into_rows(
 ) -> Struct:
     """Compressed rows. Vertex v's arcs lie from `start[v]` to `start[v + 1]`, in file order.
 
-    Each has its `other` end and, if asked for, its `weight` and its `number`.
+    Each has its `other` end and, if asked for, its `weight` and its `number`. Both ends of
+    every arc must be below `size`.
     """
     rows = min(BUCKET_ARCS * size // (edges.edges + 1), BUCKET_ARCS // 4, size)
     bits = min(rows.bit_length(), 32 - size.bit_length())
