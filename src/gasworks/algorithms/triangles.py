@@ -138,9 +138,9 @@ def _close_hubs(task: int, lane: int, bounds: Any, job: Any) -> int:
                     used += 1
                 bits[j >> 6] |= 1 << (j & 63)
         for word in words[:used]:
-            left = bits[word]
+            left = np.uint64(bits[word])  # with a sign, `left - 1` is undefined at the top bit
             while left:
-                j, left, shared = 64 * word + lowest_bit(left), left & left - 1, 0
+                j, left, shared = 64 * word + lowest_bit(left), left & left - np.uint64(1), 0
                 for k in words[:used]:
                     shared += _ones(bits[k] & job.links[j, k])
                 job.credit[lane, j] += shared
