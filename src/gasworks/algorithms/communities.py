@@ -17,15 +17,14 @@ from ..gas import ALL, TALLY, Aggregator, Run, VertexProgram
 from ..graph import Ids
 from ..runtime import Result, Session
 from .command import Option, command
+from .components import smallest_alike
 
 log = logging.getLogger("gasworks")
 
 BUCKETS = 4093  # labels share these counters; only a large label stands out from the rest
 STEPS = 1024  # shares are rounded down to so many steps, which hides the others in a bucket
 OPENING = 3  # rounds in which labels grow so fast that their shares must be exact
-FREE_MOVES = (
-    2  # after these a vertex may have to wait, and asks a growing gain of each further move
-)
+FREE_MOVES = 2  # after these a vertex may have to wait, and asks a growing gain of each move
 STIFFNESS = 16
 
 
@@ -137,9 +136,8 @@ def _propagate(session: Session, initial: Any = None, **parameters: Any) -> np.n
         return session.run(Communities(**parameters), initial, mode="sync")["label"]
     opened = session.run(Communities(pause=OPENING, **parameters), initial, mode="sync")
     state = {name: opened[name] for name in opened.columns[1:]}
-    return session.run(Communities(**parameters), state, rounds=rounds and rounds - OPENING)[
-        "label"
-    ]
+    left = rounds and rounds - OPENING
+    return session.run(Communities(**parameters), state, rounds=left)["label"]
 
 
 def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
@@ -201,12 +199,6 @@ def _describe(session: Session, label: np.ndarray) -> np.ndarray:
     return sizes.take(label)
 
 
-def _smallest_member(label: np.ndarray) -> np.ndarray:
-    smallest = np.full(len(label), len(label), np.int32)
-    np.minimum.at(smallest, label, np.arange(len(label), dtype=np.int32))
-    return smallest.take(label)
-
-
 @command(
     "find closely knit groups by label propagation",
     "edges.tsv -o groups.tsv",
@@ -233,7 +225,7 @@ def communities(graph: Any, *, labels: Any = None, **options: Any) -> Result:
             elif session.options.mode == "sync" and session.options.rounds is not None:
                 label, names = session.run(Textbook())["label"], session.holding.ids
             else:
-                label = _smallest_member(_propagate(session) % max(session.graph.n, 1))
+                label = smallest_alike(_propagate(session) % max(session.graph.n, 1))
                 names = session.holding.ids
             size, lost = _describe(session, label), label >= len(names)
             community = names.take(np.where(lost, -1, label))

@@ -104,10 +104,11 @@ def _weak_labels(shard: Shard) -> Solved:
     return Solved({"label": label}, edges.edges)
 
 
-def _smallest_alike(group: np.ndarray) -> np.ndarray:
+def smallest_alike(group: np.ndarray) -> np.ndarray:
+    """For each vertex, the smallest one in its group. Groups are numbered below `len(group)`."""
     smallest = np.full(len(group), len(group), np.int32)
     np.minimum.at(smallest, group, np.arange(len(group), dtype=np.int32))
-    label: np.ndarray = smallest[group]
+    label: np.ndarray = smallest.take(group)
     return label
 
 
@@ -142,7 +143,7 @@ def components(graph: Any, *, strong: bool = False, **options: Any) -> Result:
             note_no_rounds(session, "strong components")
             label = solve(session, session.layout(), strong_labels)["label"]
         elif wants_rounds(session):
-            label = _smallest_alike(session.run(Components())["label"] % 2**31)
+            label = smallest_alike(session.run(Components())["label"] % 2**31)
         else:
             label = solve(session, session.layout(), _weak_labels)["label"]
         size = np.zeros(len(label), np.int64)
