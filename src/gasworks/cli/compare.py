@@ -2,18 +2,17 @@
 
 import argparse
 import logging
-import runpy
-from pathlib import Path
 from typing import Any
 
 from ..algorithms.command import Option
 from ..algorithms.compare import compare
-from ..errors import InputError, at_line
+from ..errors import InputError
 from ..gas import MODES
-from ..gas.runner import blamed
+from ..gas.blame import blamed
 from . import algorithms, terminal
 from .options import ENGINE, OUTPUT, integer
 from .parsing import add_command, add_options, check, given
+from .sources import import_file
 
 OWN = (
     Option("--modes", "A,B", f"some of {','.join(MODES)} (default: all that are allowed)"),
@@ -55,16 +54,10 @@ def _compare(args: argparse.Namespace) -> int:
 
 def _score(name: str) -> Any:
     path, _, wanted = name.rpartition(":")
-    if not Path(path).is_file():
-        raise InputError(f"--score takes FILE.py:NAME, of a file that exists; got {name!r}")
-    try:
-        with blamed({path}):
-            function = runpy.run_path(path).get(wanted)
-    except SyntaxError as error:
-        raise at_line(path, error.lineno or 1, error.msg) from None
-    if not callable(function):
-        raise InputError(f"{path} has no function {wanted}")
-    return blamed({path})(function)
+    module = import_file(path or name, "FILE.py:NAME")
+    if not callable(function := getattr(module, wanted, None)):
+        raise InputError(f"{path or name} has no such function; --score takes FILE.py:NAME")
+    return blamed({module.__file__})(function)
 
 
 def _say_things_once() -> None:
