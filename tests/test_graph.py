@@ -57,6 +57,8 @@ def test_mistakes_are_refused(graph):
         lambda: graph.contract([1]),
         lambda: Graph(graph.ids, [0], [4]),
         lambda: Graph(graph.ids, [-1], [0]),
+        lambda: Graph(graph.ids, np.array([2**32]), [0]),
+        lambda: Graph(graph.ids, [0], [1.9]),
         lambda: Graph(graph.ids, [0], [1, 2]),
         lambda: Graph(graph.ids, [0], [1], [np.nan]).require_weights(nonnegative=False),
     ):

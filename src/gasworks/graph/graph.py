@@ -67,19 +67,18 @@ class Graph:
     first_id: int = 0
 
     def __post_init__(self) -> None:
+        if not isinstance(self.ids, Ids):
+            self.ids = Ids(self.ids)
+        if self.n < 0:  # built by hand; compiled loops check no bounds, so check them here
+            self.n = len(self.ids)
+            if not (_are_indices(self.source, self.n) and _are_indices(self.target, self.n)):
+                raise InputError(f"source and target must hold indices from 0 to {self.n - 1}")
         self.source = np.ascontiguousarray(self.source, np.int32)
         self.target = np.ascontiguousarray(self.target, np.int32)
         if self.weight is not None:
             self.weight = np.ascontiguousarray(self.weight, np.float64)
             if not self.origin.weight:
                 self.origin = replace(self.origin, weight="given")
-        if not isinstance(self.ids, Ids):
-            self.ids = Ids(self.ids)
-        if self.n < 0:  # built by hand; compiled loops check no bounds, so check them here
-            self.n = len(self.ids)
-            for end in (self.source, self.target):
-                if len(end) and end.view(np.uint32).max() >= self.n:
-                    raise InputError(f"source and target must hold indices from 0 to {self.n - 1}")
         others = [self.target, self.weight, *self.columns.values()]
         if any(other is not None and len(other) != self.edges for other in others):
             raise InputError("the columns of a graph's edges must have the same length")
@@ -283,6 +282,15 @@ def weight_fault(weight: float) -> str:
     """Why `weight` cannot be used."""
     fault = "negative" if np.isfinite(weight) else "not a finite number"
     return f"the weight {weight:g} is {fault} (--weight none ignores weights)"
+
+
+def _are_indices(values: Any, n: int) -> bool:
+    """Asked before the cast to int32, which would make 0 of 2**32 and 1 of 1.9."""
+    array = np.asarray(values)
+    if array.ndim != 1 or not len(array):
+        return array.ndim == 1
+    whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and (array == array.round()).all())
+    return bool(whole and array.min() >= 0 and array.max() < n)
 
 
 def _mask(values: Any, count: int, what: str) -> np.ndarray:
