@@ -4,7 +4,9 @@
 further namespaces on a bridge in there, so nothing can reach a real network or outlive this.
 """
 
+import io
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -74,6 +76,7 @@ def main(folder, silence=process.SILENCE):
     client.wait_for_workers(len(WORKERS), timeout=60)
     client.run(agent.versions)  # slow the first time
     process.SILENCE, seen = float(silence), {}
+    logging.getLogger("gasworks").addHandler(logging.StreamHandler(notices := io.StringIO()))
 
     with gw.Session(write_edges(Path(folder, "edges.tsv")), client=client) as session:
 
@@ -89,7 +92,6 @@ def main(folder, silence=process.SILENCE):
         for here, there in (3, 4), (4, 3):
             sh(f"ip neigh replace {NET}.{there} lladdr 02:00:00:00:00:99 dev eth", here)
         seen["two workers cut"] = failure(session.execute, shuffle_for_ever)
-        seen["start while cut"] = failure(labels)
         for here, there in (3, 4), (4, 3):
             sh(f"ip neigh delete {NET}.{there} dev eth", here)
 
@@ -103,9 +105,11 @@ def main(folder, silence=process.SILENCE):
 
         places()
         sh("ip link set port5 nomaster")
-        seen["host cut"] = failure(session.execute, lambda worker: time.sleep(1000))
-        wait_for(lambda: not workers_under(os.getpid()))
+        started = time.monotonic()
         seen["labels after"], seen["places after"] = labels(), places()
+        seen["seconds to recover"] = time.monotonic() - started
+    wait_for(lambda: not workers_under(os.getpid()))
+    seen["notices"] = notices.getvalue()
     print(json.dumps(seen), flush=True)
     os._exit(0)
 

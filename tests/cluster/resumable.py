@@ -19,6 +19,22 @@ def write_ring(path):
     return path
 
 
+def _spread(start, fade):
+    np.add.at(matrix := np.zeros((N, N)), (SOURCE, TARGET), WEIGHT)
+    step = fade * (matrix / matrix.sum(axis=1, keepdims=True)).T
+    return np.linalg.solve(np.eye(N) - step, start)
+
+
+def passed_on(fade):
+    """What `Tokens` gives."""
+    start = 1.0 * (_ring % 200 == 0)
+    return _spread(start, fade) - start
+
+
+def ranks(seed):
+    return _spread(0.15 * (_ring == seed), 0.85)
+
+
 class Tokens(gw.VertexProgram):
     """Each vertex passes on what it gets, by messages that are held by priority and add floats."""
 

@@ -12,16 +12,12 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from crews import pids_of
-from resumable import ROWS, SOURCE, TARGET, WEIGHT, N, Tokens, Wear, write_ring
-from scipy.sparse import csr_array, identity
+from resumable import ROWS, SOURCE, TARGET, WEIGHT, N, Tokens, Wear, passed_on, write_ring
 from scipy.sparse.csgraph import dijkstra
-from scipy.sparse.linalg import spsolve
 
 import gasworks as gw
 from gasworks.runtime import checkpoints
 from gasworks.runtime.attributes import Attributes, Unsaveable
-
-MATRIX = csr_array((WEIGHT, (SOURCE, TARGET)))
 
 
 @pytest.fixture(scope="module")
@@ -77,16 +73,6 @@ def run(program):
     return lambda graph, **options: gw.run(program, graph, **options)
 
 
-def distances(graph, **options):
-    return gw.distances(graph, start=0, **options)
-
-
-def passed_on(fade=0.97):
-    """What `Tokens` gives."""
-    step = fade * (MATRIX / MATRIX.sum(axis=1)[:, None]).T.tocsc()
-    return spsolve(identity(N, format="csc") - step, step @ (np.arange(N) % 200 == 0))
-
-
 @pytest.mark.parametrize(
     ("function", "workers", "options"),
     [
@@ -127,10 +113,10 @@ def test_edges_and_held_vertices_move_to_other_workers(sessions, saving, caplog)
     resumed = gw.run(Wear(), sessions[2], partition="grid", **saving)
     assert resumed.edges["uses"].tolist() == whole.edges["uses"].tolist()
     np.testing.assert_allclose(resumed["value"], whole["value"], atol=1e-6)
-    interrupt(5, distances, sessions[2], **saving)
-    np.testing.assert_allclose(
-        distances(sessions[1], **saving)["distance"], dijkstra(MATRIX, indices=0)
-    )
+    interrupt(5, gw.distances, sessions[1], start=0, **saving)
+    found = gw.distances(sessions[2], start=0, **saving)["distance"]
+    np.minimum.at(lengths := np.full((N, N), np.inf), (SOURCE, TARGET), WEIGHT)
+    np.testing.assert_allclose(found, dijkstra(lengths, indices=0))
     assert caplog.text.count("resuming") == 2
 
 
@@ -182,7 +168,7 @@ def test_another_run_is_refused_and_the_checkpoint_stays(sessions, ring, saving,
         ("another graph", Tokens(), dataclasses.replace(graph, weight=WEIGHT[::-1]), {}),
         ("another program", Other(), graph, {}),
         ("other parameters", Tokens(fade=0.5), graph, {}),
-        ("another mode, seed", Tokens(), graph, {"seed": 1}),
+        ("another seed", Tokens(), graph, {"seed": 1}),
         ("another initial state", Tokens(), graph, {"initial": {"got": np.ones(N)}}),
     ]:
         with pytest.raises(gw.InputError, match=f"holds a checkpoint from .*{what}"):

@@ -55,7 +55,7 @@ def edges(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def session(client, edges):
-    with gw.Session(edges, client=client) as session:
+    with gw.Session(edges, client=client, retries=0) as session:
         yield session
 
 
@@ -189,6 +189,14 @@ def test_each_worker_gets_its_own_partitions_of_a_frame(client, workers):
         assert session.holding.ids.to_list() == list(dict.fromkeys(table.to_numpy().flat))
 
 
+def test_a_result_goes_back_to_dask_in_parts(client, edges):
+    frame = gw.run(Farthest(), edges, kernel="edge", client=client, collect=False).to_dask()
+    table = frame.compute(scheduler=client)
+    assert frame.npartitions == 2
+    assert table["id"].tolist() == np.unique(ROWS).tolist()
+    assert table["label"].tolist() == farthest(ROWS)
+
+
 def test_a_frames_bad_row_has_the_number_that_one_worker_gives(client):
     table = pd.DataFrame({"source": range(100), "target": 1, "weight": 1.0})
     table.loc[83, "weight"] = -1
@@ -280,13 +288,13 @@ def test_workers_leave_when_their_coordinator_is_gone(client, edges, sent):
             coordinator.kill()
 
 
-def test_a_fresh_crew_starts_on_the_dask_workers_that_are_left(client, session):
+def test_a_fresh_crew_starts_on_the_dask_workers_that_are_left(client, session, caplog):
     parents = session.execute(lambda worker: os.getppid())
     pids = pids_of(session)
     client.retire_workers([session.holding.crew.launcher.places[1]])
     wait_until_gone(pids[1:])
-    with pytest.raises(gw.WorkerLost, match="worker 1"):
-        pids_of(session)
     wait_for(lambda: len(client.nthreads()) == 1)
-    assert session.execute(lambda worker: os.getppid()) == [parents[0]] * 2
+    patient = gw.Session(session, retries=1)
+    assert patient.execute(lambda worker: os.getppid()) == [parents[0]] * 2
+    assert "lost touch with worker 1" in caplog.text
     assert rows_of(session)[0] == ROWS.tolist()

@@ -43,7 +43,7 @@ def edges(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def session(edges):
-    with gw.Session(edges, workers=2) as session:
+    with gw.Session(edges, workers=2, retries=0) as session:
         yield session
 
 
@@ -150,6 +150,20 @@ def test_a_killed_or_stopped_worker_is_lost(session, monkeypatch, sent, message)
     with pytest.raises(gw.WorkerLost, match=message):
         session.execute(job)
     assert not any(map(is_running, pids))
+
+
+def test_lost_workers_are_replaced_a_bounded_number_of_times(session, tmp_path, caplog):
+    def job(worker, deaths):
+        if worker.group.rank and (died := len(os.listdir(tmp_path))) < deaths:
+            (tmp_path / str(died)).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return worker.edges.edges
+
+    patient = gw.Session(session, retries=1)
+    with pytest.raises(gw.WorkerLost, match=r"worker 1 was killed.*gave up after 2 attempts"):
+        patient.execute(job, 3)
+    assert sum(patient.execute(job, 3)) == len(ROWS)
+    assert caplog.text.count("starting new workers (retry 1 of 1)") == 2
 
 
 def test_a_dropped_session_ends_its_workers():
@@ -290,7 +304,8 @@ def test_stuck_workers_end_with_a_killed_coordinator_that_has_forked(tmp):
 @pytest.mark.parametrize("moment", ["starting", "reading"])
 @pytest.mark.parametrize("victim", ["interrupt", "coordinator", "worker"])
 def test_an_early_end_leaves_nothing(tmp, tmp_path, edges, victim, moment):
-    words = ["pagerank", *[edges] * 100, "--workers", 2, "-o", tmp_path / "ranks.tsv"]
+    words = ["pagerank", *[edges] * 100, "--workers", 2, "--retries", 0]
+    words += ["-o", tmp_path / "ranks.tsv"]
     with python("-m", "gasworks", *words, tmp=tmp) as command:
         wait_for(lambda: len(workers_under(command.pid)) == 2)
         pids = workers_under(command.pid)

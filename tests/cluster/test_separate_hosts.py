@@ -29,10 +29,9 @@ def test_three_hosts_and_cut_links(tmp_path):
     assert seen["labels"] == seen["labels after"] == farthest(ROWS)
     assert seen["places"] == ["//192.0.2.3", "//192.0.2.4", "//192.0.2.5"]
     assert seen["places after"] == ["//192.0.2.3", "//192.0.2.4", "//192.0.2.3"]
+    assert re.search(r"lost touch with worker 2 .*192\.0\.2\.5.*new workers", seen["notices"])
     for case, message in {
-        "two workers cut": r"WorkerLost: worker [01] .* lost touch with worker [01] ",
-        "start while cut": r"WorkerLost: worker [01] .* lost touch with worker [01] ",
-        "host cut": r"WorkerLost: .* lost touch with worker 2 .*192\.0\.2\.5",
+        "two workers cut": r"WorkerLost: worker [01] .* lost touch with worker [01] .* 2 attempts",
         "file missing": r"InputError: worker 1 .*192\.0\.2\.4.* cannot read .*edges\.tsv: No such",
         "file differs": r"InputError: worker 1 .* sees a different .*edges\.tsv",
     }.items():

@@ -43,6 +43,8 @@ def add_commands(subparsers: Any) -> None:
 def _run(args: argparse.Namespace) -> int:
     check(args)
     keywords = given(args, (option for option in args.options if option not in OUTPUT))
+    if datasets.names_folder(args.output):
+        keywords["collect"] = False
     with terminal.progress(shown=args.kernel != "python") as progress:
         result = args.function(args.files, progress=progress, **keywords)
     deliver(result, args)

@@ -51,7 +51,7 @@ ENGINE = (
     Option("--scheduler", "ADDRESS", "start the workers on this Dask cluster", keyword="client"),
 )
 OUTPUT = (
-    Option("--output", "FILE", "write the result: .tsv, .csv or .parquet", writes=True),
+    Option("--output", "FILE", "write the result: .tsv, .csv, .parquet or DIR/", writes=True),
     Option("--top", "K", "only the top K rows", integer),
     Option("--report", "FILE.json", "write the counts and times of the run", writes=True),
 )

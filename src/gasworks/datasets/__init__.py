@@ -5,7 +5,14 @@ from gasworks.datasets.files import splittable
 from gasworks.datasets.limits import MAX_WORKERS, memory_needed, require_memory
 from gasworks.datasets.loader import load, read
 from gasworks.datasets.options import ReadOptions
-from gasworks.datasets.output import check_output, to_arrow, whole_file, write_table
+from gasworks.datasets.output import (
+    check_output,
+    names_folder,
+    to_arrow,
+    whole_file,
+    whole_folder,
+    write_table,
+)
 from gasworks.datasets.tables import Part
 from gasworks.datasets.vertices import read_vertex_table
 
@@ -17,11 +24,13 @@ __all__ = [
     "describe",
     "load",
     "memory_needed",
+    "names_folder",
     "read",
     "read_vertex_table",
     "require_memory",
     "splittable",
     "to_arrow",
     "whole_file",
+    "whole_folder",
     "write_table",
 ]

@@ -3,7 +3,8 @@
 import gzip
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -58,14 +59,22 @@ def write_table(columns: Columns, to: str | os.PathLike[str] | BinaryIO) -> None
             _write_text(columns, stream, form, compressed)
 
 
+def names_folder(path: Any) -> bool:
+    """Whether an output is to be a folder of parts: its name ends with a slash."""
+    return isinstance(path, str) and path.endswith(("/", os.sep))
+
+
 def check_output(path: str | os.PathLike[str], inputs: Any = (), table: bool = True) -> None:
     """Refuse a path that cannot be written, or that is or would become one of the inputs.
 
-    With `table`, its name must also end as `write_table` needs.
+    With `table`, its name must also end as `write_table` needs, or name a new or empty folder.
     """
     target = Path(path).expanduser()
     real = Path(os.path.realpath(target))
-    if os.path.isdir(target):
+    if folder := table and names_folder(path):
+        if os.path.exists(target) and (not os.path.isdir(target) or os.listdir(target)):
+            raise InputError(f"cannot write {path}: it exists, and is not an empty folder")
+    elif os.path.isdir(target):
         raise InputError(f"cannot write {path}: it is a folder")
     for each in inputs if isinstance(inputs, list | tuple) else [inputs]:
         if not isinstance(each, str | os.PathLike):
@@ -77,9 +86,9 @@ def check_output(path: str | os.PathLike[str], inputs: Any = (), table: bool = T
             names = real.relative_to(given.resolve()).parts
             if not any(name.startswith(("_", ".")) for name in names):
                 raise InputError(f"cannot write {path}: it is in the input folder {each}")
-    if table:
+    if table and not folder:
         _format(target)
-    if _is_device(target):
+    if _is_device(target) and not folder:
         return
     if not os.path.isdir(real.parent):
         raise InputError(f"cannot write {path}: there is no folder {real.parent}")
@@ -111,6 +120,30 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise GasworksError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: str) -> Iterator[Callable[[int], Path]]:
+    """The path of each part by number, in a folder that becomes `path` if the block succeeds.
+
+    Parts are Parquet, unless the folder's name ends as a file of another format would.
+    """
+    check_output(path)
+    target = Path(path).expanduser().resolve()
+    ending = re.search(r"\.[tc]sv(\.gz)?$", target.name.lower())
+    draft = target.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        draft.mkdir()
+        if target.exists():  # a private folder stays private
+            shutil.copymode(target, draft)
+        yield lambda number: draft / f"part-{number:05}{ending[0] if ending else '.parquet'}"
+        for left in draft.glob(".*"):  # by a worker that was lost
+            left.unlink()
+        draft.replace(target)
+    except OSError as error:
+        raise GasworksError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager

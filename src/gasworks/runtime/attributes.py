@@ -63,9 +63,8 @@ class Attributes:
         """The frozen values of those that are not as they were at first."""
         changed = {}
         for name, value in members(self.program)[0].items():
-            if name in self.opaque and value is self.first[name]:  # such as a logger or a file
-                if _look(value) == self.opaque[name]:
-                    continue
+            if name in self.opaque and _look(value) == self.opaque[name]:  # a logger, say
+                continue
             try:
                 frozen = self._freeze(value)
             except (Unsaveable, RecursionError):
@@ -147,8 +146,8 @@ class Attributes:
         return kind(dict(items) if kind in _MAPPINGS else items)
 
 
-def _look(value: Any) -> bytes | None:
+def _look(value: Any) -> bytes | int:
     """Enough to tell whether an object has changed. The pickle is never kept or loaded."""
     with suppress(Exception):
         return hashlib.sha256(pickle.dumps(value)).digest()
-    return None
+    return id(value)

@@ -41,7 +41,7 @@ def make_folder(path: Any) -> Path:
 
 def write(path: Path, content: dict[str, Any]) -> None:
     """Write JSON's kinds of data and arrays, whole or not at all, and wait for the disk."""
-    arrays: list[np.ndarray] = []
+    arrays: list[Any] = []
 
     def describe(array: np.ndarray) -> dict[str, Any]:
         arrays.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
@@ -51,7 +51,7 @@ def write(path: Path, content: dict[str, Any]) -> None:
     draft, digest = path.with_suffix(".draft"), hashlib.sha256()
     try:
         with open(draft, "wb") as stream:
-            for piece in head.encode(), *(array.data for array in arrays):
+            for piece in head.encode(), *arrays:
                 digest.update(piece)
                 stream.write(piece)
             stream.write(digest.digest())

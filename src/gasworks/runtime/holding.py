@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..errors import InputError, WorkerLost
 from ..graph import Graph, Ids
 from . import process, shares
 from .options import Options
+from .parts import HeldIds
 from .worker import Listener, Solo, Worker
 
 log = logging.getLogger("gasworks")
@@ -54,6 +56,7 @@ class Holding:
     def __init__(self, data: Any, reading: ReadOptions, options: Options) -> None:
         self.data, self.reading, self.options = data, reading, options
         self.crew: Any = None
+        self.lent: WeakSet[Ids] = WeakSet()  # columns of results that need the workers
         self._solo = options.workers == 1 and options.client is None
         self._folder, self._unreachable = os.sep, False
         with suppress(OSError):  # it may have been removed
@@ -153,8 +156,14 @@ class Holding:
             raise InputError(f"there is no vertex {ids[int(at)]!r} in {self.outline.origin.name}")
         return found
 
-    @cached_property
+    @property
     def ids(self) -> Ids:
+        if self._solo or self.options.collect:
+            return self._collected
+        return HeldIds(self, np.arange(self.outline.n, dtype=np.int32))
+
+    @cached_property
+    def _collected(self) -> Ids:
         if not self._solo and isinstance(self.data, Graph):
             return self.data.ids
         parts: list[Ids] = self.execute(_ids)

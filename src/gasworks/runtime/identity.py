@@ -33,7 +33,8 @@ def identity(
             spec.aggregators,
             values.frozen,
         ),
-        "a run with another mode, seed or number of rounds": (plan.mode, plan.seed, rounds),
+        # A run that goes on to its end may change mode, as some do with the number of workers.
+        "a run with another seed, or other rounds": (plan.seed, rounds, rounds and plan.mode),
         "a run with another initial state": plan.initial,
     }
     return {words: native.fingerprint(thing, lasting=True) for words, thing in things.items()}

@@ -29,6 +29,7 @@ class Options:
     checkpoint: Any = None  # a folder to save in, and to resume from
     checkpoint_every: float | None = None  # seconds; by default, as often as is cheap
     retries: int = 3  # times that lost workers are replaced, in one step of a run
+    collect: bool = True  # if not, a result's ids stay on the workers, which stay for it
     progress: Callable[[str], None] | None = None  # told what the run is doing, as it goes
     probe: Probe | None = None  # how `compare` records a run, slows it or cuts it short
 

@@ -12,6 +12,7 @@ from .. import datasets
 from ..errors import InputError
 from ..graph import Ids
 from ..text import printable
+from . import parts
 from .report import Report
 
 SHOWN = 10
@@ -76,6 +77,21 @@ class Result:
 
         return polars.from_arrow(self.to_arrow())
 
+    def to_dask(self) -> Any:
+        """A Dask DataFrame. After `collect=False` with a Dask client, it is on the cluster."""
+        import dask.dataframe as dd
+
+        holding = parts.holding_of(self.table)
+        if not (holding and hasattr(client := holding.options.client, "scatter")):
+            return dd.from_pandas(self.to_pandas())
+        sent, first = [], 0
+        for table in parts.in_turn(holding, self.table):
+            frame = replace(self, table=table).to_pandas()
+            frame.index += first
+            first += len(frame)
+            sent.append(client.scatter(frame, hash=False))
+        return dd.from_delayed(sent, meta=frame[:0].copy())
+
     def _order(self, by: str | None) -> str | None:
         numeric = (k for k, v in self.table.items() if isinstance(v, np.ndarray) and v.ndim == 1)
         return by or self.order or next(numeric, None)
@@ -102,9 +118,10 @@ class Result:
         return list(zip(best._list(self.columns[0]), best._list(column), strict=True))
 
     def write(self, path: str | os.PathLike[str] | BinaryIO) -> None:
-        """Write a .tsv, .csv or .parquet file, whole or not at all."""
+        """Write a .tsv, .csv or .parquet file, or a `folder/` of parts, whole or not at all."""
         started = time.perf_counter()
-        datasets.write_table(self.table, path)
+        write = parts.write_parts if datasets.names_folder(path) else datasets.write_table
+        write(self.table, path)
         for phase in ("write", "total"):
             self.report.seconds[phase] += time.perf_counter() - started
 

@@ -80,7 +80,8 @@ class Session:
         self.report.input = self.graph.origin.summary()
 
     def _check_loan(self, lender: Options, reading: dict[str, Any], needs: dict[str, Any]) -> None:
-        fixed = [n for n in ("workers", "client") if getattr(self.options, n) != getattr(lender, n)]
+        lasting = "workers", "client", "collect"
+        fixed = [n for n in lasting if getattr(self.options, n) != getattr(lender, n)]
         for name in (*reading, *fixed):
             raise InputError(f"{name} must be given when the session is opened")
         if needs.get("nonnegative") and not self.holding.reading.nonnegative:
@@ -93,7 +94,8 @@ class Session:
         self.close()
 
     def close(self) -> None:
-        if not self._borrowed:
+        """Workers that hold the ids of a result end when it and the session are dropped."""
+        if not (self._borrowed or self.holding.lent):
             self.holding.close()
 
     @contextmanager
@@ -138,7 +140,8 @@ class Session:
             parts, referee = graph.persist(recovery.attempt, chosen.retries), recovery.referee
             vars(self.report).update(vars(referee.report))
             state = assemble(self.graph.n, [p.index for p in parts], [p.state for p in parts])
-            edges = assemble(graph.edges, [p.rows for p in parts], [p.edge_state for p in parts])
+            rows = [np.asarray(part.rows) for part in parts]
+            edges = assemble(graph.edges, rows, [p.edge_state for p in parts])
         self.report.mode = plan.mode
         self.report.bytes_sent += sum(part.bytes_sent for part in parts)
         self.report.traces += [part.trace for part in parts if part.trace]
