@@ -281,3 +281,21 @@ def test_a_damaged_model_is_refused(tmp_path, change, cause):
 def test_bad_input_is_refused(rating, options, cause):
     with pytest.raises(gw.InputError, match=cause):
         gw.als([(1, 1, rating), (2, 1, 3.0)], **options)
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_items_keep_their_numbers_among_many_users(repeats):
+    users, items = 130_000, 200_000
+    item = np.arange(items + repeats) % items
+    graph = gw.Graph(Ids(np.arange(users + items)), item % users, item + users, users=users)
+    start, seen = Ratings.of(graph, add=False).seen
+    assert np.array_equal(seen, np.argsort(item[:items] % users, stable=True))
+    assert np.array_equal(np.diff(start), np.bincount(item[:items] % users))
+
+
+@pytest.mark.parametrize("implicit", [False, True])
+@pytest.mark.parametrize("rating", ["nan", "inf", "-inf", "1e999"])
+def test_a_rating_that_is_no_number_is_refused_with_its_line(tmp_path, rating, implicit):
+    (tmp_path / "in.csv").write_text(f"user,item,rating\n1,1,4\n1,2,{rating}\n2,1,3\n")
+    with pytest.raises(gw.InputError, match=r"line 3\b"):
+        gw.als(tmp_path / "in.csv", implicit=implicit)

@@ -145,6 +145,7 @@ def test_notices(tmp_path, caplog):
     assert "--header" in notices("otter,heron\nmink,vole\n")
     assert "--weight 3" in notices("1 2 1700000000\n")
     assert "taking column 3 as the weight" in notices("1 2 5\n", third_is_weight=True)
+    assert not notices("user,item,rating\n1,2,5\n", third_is_weight=True, bipartite=True)
     assert "because of 'n/a'" in notices("1 2\n3 n/a\n")
     assert "no edges" in notices("source,target\n")
     assert not notices("otter,heron\nmink,otter\n") + notices("1 2 5\n", weight="none")
@@ -232,3 +233,13 @@ def test_files_of_vertices(tmp_path, text, ids, columns):
     found, values = datasets.read_vertex_table(path)
     assert (found.to_list(), {name: v.tolist() for name, v in values.items()}) == (ids, columns)
     assert set(datasets.read([], vertices=path).ids) == set(ids)
+
+
+def test_finite_weights_may_be_negative(tmp_path):
+    path = saved(tmp_path, "source,target,weight\n1,2,-3\n2,3,nan\n3,4,inf\n")
+    with pytest.raises(InputError, match=r"line 3: .* not a finite number .*--bad-rows"):
+        datasets.read(path, finite=True)
+    graph = datasets.read(path, finite=True, bad_rows=tmp_path / "bad.csv")
+    assert (graph.weight.tolist(), graph.origin.bad_rows) == ([-3], 2)
+    with pytest.raises(InputError, match="not a finite number"):
+        datasets.read(datasets.read(path), finite=True)

@@ -20,7 +20,7 @@ from .recommender.training import Recipe
 
 log = logging.getLogger("gasworks")
 
-READING = {"bipartite": True, "third_is_weight": True}
+READING = {"bipartite": True, "third_is_weight": True, "finite": True}
 
 
 @command(

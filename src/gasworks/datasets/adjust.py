@@ -45,6 +45,6 @@ def adjusted(graph: Graph, options: ReadOptions) -> Graph:
         graph = replace(
             graph, ids=ids, n=len(ids), source=source, target=target + len(users), users=len(users)
         )
-    if options.nonnegative:
-        graph.require_weights()
+    if options.finite or options.nonnegative:
+        graph.require_weights(options.nonnegative)
     return graph

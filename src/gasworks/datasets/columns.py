@@ -143,9 +143,10 @@ def edge_fields(
     if weight is None and third is not None and not ignored:
         if declared or options.third_is_weight:
             weight = third
-        if options.third_is_weight and not declared:
+        plain = declared or (options.bipartite and third == chosen["rating"])
+        if options.third_is_weight and not plain:
             fields.notices.append(f"taking {label(third)} as the weight (--weight none ignores it)")
-        elif not declared:
+        elif weight is None:
             fields.notices.append(
                 f"{label(third)} is not used; if it holds weights, give --weight {third + 1}"
             )

@@ -49,7 +49,8 @@ class ReadOptions:
     format: str | None = None
     columns: Sequence[str | int] = ()  # more numbers to keep for each edge
     # Algorithms set the rest.
-    nonnegative: bool = False  # refuse negative, NaN and infinite weights
+    finite: bool = False  # refuse NaN and infinite weights
+    nonnegative: bool = False  # refuse those, and negative ones
     third_is_weight: bool = False
     merge: str = "sum"  # how `simple` merges weights
     bipartite: bool = False  # number sources and targets apart, as users and items

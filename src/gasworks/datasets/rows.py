@@ -60,6 +60,7 @@ class Source:
     origin: Origin
     fields: Fields
     size: int  # in a unit of its own: workers share it out
+    finite: bool = False
     nonnegative: bool = False
     undirected: bool = False
     shape: tuple[int, int] | None = None  # the declared ids: 1 to these
@@ -89,9 +90,10 @@ class Source:
         values = {
             n: _numbers(columns[at], self.notation, faults) for n, at in self.fields.numbers.items()
         }
-        if self.nonnegative and WEIGHT in values:
-            for row in unusable(values[WEIGHT]).tolist():
-                faults.setdefault(row, weight_fault(values[WEIGHT][row]))
+        if (self.finite or self.nonnegative) and WEIGHT in values:
+            way_out = "--bad-rows sets such rows aside; --weight none ignores weights"
+            for row in unusable(values[WEIGHT], self.nonnegative).tolist():
+                faults.setdefault(row, f"{weight_fault(values[WEIGHT][row])} ({way_out})")
         for name, at in self.fields.texts.items():
             values[name] = _says_undirected(columns[at]) if name == DIRECTION else columns[at]
         if faults:

@@ -133,7 +133,8 @@ def _choose(
         numbered = width > 2 and names[:1] in ([""], ["Unnamed: 0"])  # as pandas saves its index
         fields = edge_fields(names, width, options, [0] if numbered else [], declared)
     origin = Origin(name, form, **fields.labels)  # type: ignore[arg-type]
-    return {"origin": origin, "fields": fields, "nonnegative": options.nonnegative}
+    demands = {"finite": options.finite, "nonnegative": options.nonnegative}
+    return {"origin": origin, "fields": fields, **demands}
 
 
 def _read(source: Source, columns: dict[int, Any], attempt: Attempt) -> Rows:

@@ -46,6 +46,7 @@ def text_source(file: File, layout: Layout, options: ReadOptions, vertices: bool
         origin,
         fields,
         file.size,
+        finite=options.finite,
         nonnegative=options.nonnegative,
         undirected=layout.undirected,
         shape=layout.shape,

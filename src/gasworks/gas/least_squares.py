@@ -19,6 +19,7 @@ from ..native.simd import (
     TILE,
     add_outer,
     aligned,
+    dot_lanes,
     load_lanes,
     new_tile,
     padded_lanes,
@@ -29,7 +30,7 @@ from .combiners import Room
 
 MOST_UNKNOWNS = 512
 BUFFER_FLOATS = 1 << 23  # the most that one thread's rows take
-FOLD_FLOATS = 1 << 12  # rows are folded so many at a time, to stay in the L1 cache
+CACHED_FLOATS = 1 << 12  # rows that are read again are taken so many at a time, to stay in L1
 ROUNDING = 1e-6  # a pivot that is a smaller part of its diagonal is noise
 
 # A lane's `vectors`, its `sums` and its `state`.
@@ -109,7 +110,7 @@ def _fold(space: Any, lane: int, count: int) -> None:
     """Add the waiting rows to the tiles of `gram` that lie on or above its diagonal."""
     gram, rows, weights = _open_gram(space, lane), space.rows[lane], space.weights[lane]
     width, chunks = space.width(), space.width() // LANES
-    step = max(FOLD_FLOATS // width, 64)
+    step = max(CACHED_FLOATS // width, 64)
     for first in range(0, count, step):
         for top in range(0, space.unknowns, TILE):
             for chunk in range(top // LANES, chunks):
@@ -153,6 +154,19 @@ def _eliminate(space: Any, lane: int, ridge: float) -> float:
     return explained
 
 
+def _add_rows(space: Any, total: Any, rows: Any, numbers: Any, first: int, last: int) -> Any:
+    """Add these rows, each times its number: in fours, so that few additions wait for another."""
+    whole = last - (last - first) % 4
+    for at in range(first, whole, 4):
+        four = numbers[at] * space.load(rows, at)
+        for i in range(1, 4):
+            four = four + numbers[at + i] * space.load(rows, at + i)
+        total = total + four
+    for at in range(whole, last):
+        total = total + numbers[at] * space.load(rows, at)
+    return total
+
+
 def _times(space: Any, lane: int, waiting: int, ridge: float, vector: Any) -> Any:
     """The matrix of the normal equations, times a vector."""
     rows, gram, vectors = space.rows[lane], space.gram[lane], space.vectors[lane]
@@ -161,9 +175,14 @@ def _times(space: Any, lane: int, waiting: int, ridge: float, vector: Any) -> An
         store_lanes(vectors, DIRECTION, vector)
         for i in range(space.unknowns):
             product = product + vectors[DIRECTION, i] * space.load(gram, i)
-    for at in range(waiting):
-        row = space.load(rows, at)
-        product = product + (space.weights[lane][at] * sum_lanes(row * vector)) * row
+    weights, dots = space.weights[lane], space.dots[lane]
+    step = max(CACHED_FLOATS // space.width() // LANES, 1) * LANES
+    for first in range(0, waiting, step):
+        last = min(first + step, waiting)
+        for at in range(first, last, LANES):
+            weighted = load_lanes(weights, at // LANES, LANES) * dot_lanes(rows, at, vector)
+            store_lanes(dots, at // LANES, weighted)
+        product = _add_rows(space, product, rows, dots, first, last)
     return product
 
 
@@ -295,18 +314,19 @@ class LeastSquares:
             raise ProgramError(f"LEAST_SQUARES takes rows of 1 to {MOST_UNKNOWNS} numbers")
         width, lanes = -(-unknowns // LANES) * LANES, room.lanes
         # To fold a row costs more the wider it is, so wider rows wait longer.
-        capacity = min(room.most_arcs + 1, width**2, BUFFER_FLOATS // width)
+        capacity = min(room.most_arcs + 1, 4 * width**2, BUFFER_FLOATS // width)
+        padded = (capacity // LANES + 2) * LANES  # whole vectors, and a cache line between lanes
         space = Struct(
             **_shaped(width),
             unknowns=unknowns,
             capacity=1 if room.kernel == "edge" else capacity,
             zeros=aligned(width),
-            rows=aligned(lanes, capacity * width),
+            rows=aligned(lanes, padded * width),
             gram=aligned(lanes, width * width),
             vectors=aligned(lanes, DIAGONAL + 1, width),
-            # The padding keeps lanes on their own cache lines.
-            weights=aligned(lanes, capacity + LANES),
-            targets=aligned(lanes, capacity + LANES),
+            weights=aligned(lanes, padded),
+            targets=aligned(lanes, padded),
+            dots=aligned(lanes, padded),
             sums=np.zeros((lanes, 16)),
             state=np.zeros((lanes, 16), np.int64),
         )

@@ -186,7 +186,8 @@ class Graph:
         edge = f"edge {self.first_row + row + 1}"
         if len(self.ids) == self.n:
             edge = f"the edge from {self.ids[self.source[row]]!r} to {self.ids[self.target[row]]!r}"
-        raise InputError(f"{self.origin.name}, {edge}: {weight_fault(self.weight[row])}")
+        fault = weight_fault(self.weight[row])
+        raise InputError(f"{self.origin.name}, {edge}: {fault} (--weight none ignores weights)")
 
     def to_arrow(self) -> Any:
         """The edges as an Arrow table."""
@@ -281,7 +282,7 @@ def unusable(weight: np.ndarray, nonnegative: bool = True) -> np.ndarray:
 def weight_fault(weight: float) -> str:
     """Why `weight` cannot be used."""
     fault = "negative" if np.isfinite(weight) else "not a finite number"
-    return f"the weight {weight:g} is {fault} (--weight none ignores weights)"
+    return f"the weight {weight:g} is {fault}"
 
 
 def _are_indices(values: Any, n: int) -> bool:

@@ -214,6 +214,36 @@ def sum_lanes(typing: Any, lanes: Any) -> Any:
     return types.float32(lanes), lower
 
 
+def _add_neighbours(builder: Any, chunks: list[Any], order: list[int], step: int) -> list[Any]:
+    """Make one chunk of each two: their numbers in this order, plus those that are `step` on."""
+    masks = [ir.VectorType(cgutils.int32_t, LANES)([at + by for at in order]) for by in (0, step)]
+    return [
+        builder.fadd(*(builder.shuffle_vector(left, right, mask) for mask in masks))
+        for left, right in zip(chunks[::2], chunks[1::2], strict=True)
+    ]
+
+
+@intrinsic
+def dot_lanes(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, vector = builder.mul(args[1], WORD(lanes.chunks)), args[2]
+        places = _chunks(context, builder, array, args[0], first, LANES * lanes.chunks)
+        sums = [CHUNK([-0.0] * LANES)] * LANES
+        for at, place in enumerate(places):
+            row, chunk = divmod(at, lanes.chunks)
+            factors = builder.load(place, align=4), builder.extract_value(vector, chunk)
+            product = builder.fmul(*factors, flags=("contract",))
+            sums[row] = builder.fadd(sums[row], product, flags=("contract",))
+        # Shuffles are cheapest within fours of numbers, or of whole fours.
+        within = [four + at for four in range(0, LANES, 4) for at in (0, 2, LANES, LANES + 2)]
+        between = [four + at for four in range(0, 2 * LANES, 8) for at in range(4)]
+        for order, step in (within, 1), (within, 1), (between, 4), (between, 4):
+            sums = _add_neighbours(builder, sums, order, step)
+        return cgutils.pack_array(builder, sums)
+
+    return (LanesType(LANES)(array, types.int64, lanes), lower) if _holds_lanes(array) else None
+
+
 @intrinsic
 def lanes_above(typing: Any, lanes: Any, bound: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -70,6 +70,14 @@ def sum_lanes(lanes: Any) -> Any:
     return lanes.sum()
 
 
+def dot_lanes(array: np.ndarray, index: int, lanes: Any) -> Any:
+    """The dot products of a vector with `LANES` runs of an array, from the `index`th, as a vector.
+
+    They share the additions across lanes, which are most of the cost of `sum_lanes`.
+    """
+    return array.reshape(-1, len(lanes))[index : index + LANES] @ lanes
+
+
 def lanes_above(lanes: Any, bound: float) -> int:
     """A bit for each of `LANES` numbers, set if it is above the bound."""
     return sum(1 << lane for lane in range(LANES) if lanes[lane] > bound)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .primitives import LANES as LANES
+from .primitives import dot_lanes as dot_lanes
 from .primitives import lanes_above as lanes_above
 from .primitives import load_lanes as load_lanes
 from .primitives import lowest_bit as lowest_bit

@@ -49,7 +49,7 @@ def rating_error(model: ALSModel, train: Ratings, test: Ratings) -> dict[str, fl
 def ranking_quality(model: ALSModel, train: Ratings, test: Ratings, k: int) -> dict[str, float]:
     """Precision and NDCG at k, as means over the users with something held out."""
     test, size = test.where(test.value > 0), len(model.items)
-    users = np.flatnonzero(wanted := np.diff(test.start))
+    users = np.flatnonzero(wanted := np.bincount(test.user))
     if not len(users):
         raise InputError("nothing that --holdout set aside has a weight above 0")
     held = np.sort(test.user.astype(np.int64) * size + test.item)

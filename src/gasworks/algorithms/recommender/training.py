@@ -8,6 +8,8 @@ import numpy as np
 from ...clock import elsewhere, phase
 from ...errors import InputError
 from ...gas.least_squares import MOST_UNKNOWNS
+from ...graph import Graph
+from ...partition.arcs import BOTH, Arcs, count_arcs
 from ...runtime import Report, Session
 from .model import ALSModel, Factors, whole_number
 from .programs import ExplicitALS, ImplicitALS
@@ -16,6 +18,24 @@ from .ratings import Ratings
 CONFIDENCE = 2.0
 TOLERANCE = 1e-3
 LEAST_CONFIDENCE = 1e-6
+
+
+def _confidences(ratings: Ratings, confidence: float) -> tuple[Graph, float]:
+    """An edge for each count above 0, with its extra weight; and the loss if all scores were 0."""
+    used = ratings if ratings.value.min(initial=1) > 0 else ratings.where(ratings.value > 0)
+    weight = used.value / (used.value.mean() if len(used) else 1)
+    np.log1p(weight, out=weight)
+    weight *= confidence / np.log(2)
+    weight.clip(min=LEAST_CONFIDENCE, out=weight)
+    return used.graph(weight), len(used) + weight.sum()
+
+
+def _standardised(ratings: Ratings, mean: float) -> tuple[Graph, float]:
+    """The ratings with a mean of 0 and a variance of 1, and the scale that they had."""
+    weight = ratings.value - mean
+    scale = float(np.sqrt(np.einsum("i,i", weight, weight) / max(len(weight), 1))) or 1.0
+    weight /= scale
+    return ratings.graph(weight), scale
 
 
 @dataclass(frozen=True)
@@ -40,26 +60,17 @@ class Recipe:
 
     def train(self, ratings: Ratings) -> tuple[ALSModel, Report]:
         """The model, and the report of the run, with the loss for each rating among its facts."""
-        values, mean, scale, bounds = ratings.value, 0.0, 1.0, (-np.inf, np.inf)
-        if self.implicit:
-            used = ratings if values.min(initial=1) > 0 else ratings.where(values > 0)
-            weight = used.value / (used.value.mean() if len(used) else 1)
-            np.log1p(weight, out=weight)
-            weight *= (self.confidence or CONFIDENCE) / np.log(2)
-            untrained = len(used) + weight.clip(min=LEAST_CONFIDENCE, out=weight).sum()
-        else:
-            if len(values):
-                mean, bounds = float(values.mean()), (float(values.min()), float(values.max()))
-            weight = values - mean
-            scale = float(np.sqrt(np.einsum("i,i", weight, weight) / max(len(weight), 1))) or 1.0
-            weight /= scale
-            used, untrained = ratings, len(weight)
-
+        mean, scale, bounds = 0.0, 1.0, (-np.inf, np.inf)
         with phase("partition"):
-            graph = used.graph(weight)
-        has_rating = np.zeros(len(used.item_ids), bool)
-        has_rating[used.item] = True
-        rated = has_rating.sum() + np.count_nonzero(np.diff(used.start))
+            if self.implicit:
+                graph, untrained = _confidences(ratings, self.confidence or CONFIDENCE)
+            else:
+                if len(values := ratings.value):
+                    mean, bounds = float(values.mean()), (float(values.min()), float(values.max()))
+                graph, scale = _standardised(ratings, mean)
+                untrained = graph.edges
+            rated = np.count_nonzero(count_arcs(graph, graph.n, Arcs(BOTH, graph.n), False, False))
+            seen = ratings.seen
         users, loss = len(ratings.user_ids), untrained if self.implicit else 0.0
         result = self._run(graph, users=users, rated=rated, untrained=untrained, loss=loss)
         factors = result["factors"] * np.float32(np.sqrt(scale))
@@ -70,7 +81,7 @@ class Recipe:
         ]
         if result.report.rounds and graph.edges:
             result.report.facts["loss"] = result.program.loss / graph.edges
-        return ALSModel(left, right, ratings.start, ratings.item, mean, bounds), result.report
+        return ALSModel(left, right, *seen, mean, bounds), result.report
 
     def _run(self, graph: Any, **facts: Any) -> Any:
         mode, rounds = self.engine.get("mode") or "waves", self.engine.get("rounds")
