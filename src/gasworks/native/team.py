@@ -66,8 +66,4 @@ os.register_at_fork(after_in_child=_team.cache_clear)
 
 def share(entry: Entry, frame: int, tasks: int) -> None:
     """Run a kernel's tasks on the calling thread and its team."""
-    if threads() > 1:
-        _team(threads()).run(entry.address, frame, tasks)
-    else:
-        for task in range(tasks):
-            entry.call(frame, task, 0)
+    _team(threads()).run(entry.address, frame, tasks)

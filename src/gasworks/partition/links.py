@@ -43,11 +43,17 @@ class Links:
     def route_wave(self, vertices: np.ndarray, wave: int) -> list[np.ndarray | slice | None]:
         """The same for all the masters of a wave: it is kept, and a run of places is a slice."""
         if wave not in self._waves:
-            due = np.zeros(self.masters, bool)
-            due[vertices] = True
             span = np.array([vertices.min(), vertices.max() + 1], np.int32)
-            near = [(shared, *shared.searchsorted(span)) for shared in self.shared]
-            self._waves[wave] = [_short(a + due[shared[a:b]].nonzero()[0]) for shared, a, b in near]
+            near = [slice(*shared.searchsorted(span).tolist()) for shared in self.shared]
+            if span[1] - span[0] == len(vertices):
+                self._waves[wave] = [run if run.start < run.stop else None for run in near]
+            else:
+                due = np.zeros(self.masters, bool)
+                due[vertices] = True
+                self._waves[wave] = [
+                    _short(run.start + due[shared[run]].nonzero()[0])
+                    for shared, run in zip(self.shared, near, strict=True)
+                ]
         return self._waves[wave]
 
 

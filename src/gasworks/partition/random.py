@@ -15,9 +15,10 @@ from .rows import rows
 def _hash(task: int, lane: int, source: Any, target: Any, parts: int, placed: Any) -> None:
     for edge in range(task * CHUNK, min((task + 1) * CHUNK, len(placed))):
         low, high = min(source[edge], target[edge]), max(source[edge], target[edge])
-        mixed = (low << 32 | high) * 0x2545F4914F6CDD1D
-        mixed = (mixed ^ mixed >> 29) * 0x5851F42D4C957F2D
-        placed[edge] = (mixed >> 32 & 0xFFFFFFFF) * parts >> 32
+        # Unsigned, because Numba assumes that signed products do not overflow.
+        mixed = np.uint64(low << 32 | high) * np.uint64(0x2545F4914F6CDD1D)
+        mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0x5851F42D4C957F2D)
+        placed[edge] = np.int64(mixed >> np.uint64(32)) * parts >> 32
 
 
 def random(edges: Graph, parts: int, group: Group) -> Cut:

@@ -80,9 +80,12 @@ def run_program(worker: Worker, plan: Plan, saved: snapshot.Snapshot | None = No
         if orders.action is Action.FREE:
             FreeRun(replicas, group, plan, obey, recorder).run()
             continue
-        alone, started = group.size == 1 and not plan.watched, time.time()
-        budget = min(SPRINT_BUDGET, plan.stride)
-        if not (alone and engine.sprint(plan.last_round - orders.round, budget)):
+        started, budget = time.time(), min(SPRINT_BUDGET, plan.stride)
+        most = 1 if plan.watched else plan.last_round - orders.round
+        if group.size > 1:
+            in_step = plan.mode in ("sync", "waves")  # otherwise this round is only a check
+            lockstep.rounds(most if in_step else 1, orders.threshold, budget)
+        elif plan.watched or not engine.sprint(most, budget):
             lockstep.round(orders.round + 1, orders.threshold)
         recorder.reached(engine.round, started, time.time(), engine.counts[UPDATES])
 

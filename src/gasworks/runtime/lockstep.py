@@ -5,8 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..gas.frontier import HELD, LEAST_HELD, LEAST_SENT, UPDATES, VISITS, next_threshold
+from ..gas.sprint import AFTER
 from .replicas import Replicas
 from .trace import COMPUTING, EXCHANGING, WAITING, Recorder
+
+MOST_UNHEARD = 256  # rounds between two reports to the coordinator
 
 
 class Lockstep:
@@ -16,9 +20,32 @@ class Lockstep:
         self.replicas, self.engine, self.group = replicas, replicas.engine, group
         self.mark = recorder.mark
 
-    def round(self, number: int, threshold: float) -> None:
+    def rounds(self, most: int, threshold: float, budget: int) -> None:
+        """One round or more, until nobody is awake or all workers together have spent the budget.
+
+        In a long run they agree on that among themselves, which is quicker than asking the
+        coordinator after each round.
+        """
+        engine, releases = self.engine, True
+        unheard = engine.round >= AFTER and not engine.spec.always_awake
+        for _ in range(min(most, MOST_UNHEARD) - 1 if unheard else 0):
+            self.round(engine.round + 1, threshold, releases)
+            counts, buckets = engine.counts.tolist(), engine.frontier.buckets.tolist()
+            spent, least = counts[UPDATES] + counts[VISITS], buckets[LEAST_SENT : LEAST_HELD + 1]
+            self.mark(WAITING)
+            everyone = self.group.gather_all((engine.awake(), counts[HELD], spent, *least))
+            self.mark(COMPUTING)
+            awake, held, spent, least_sent, least_held = zip(*everyone, strict=True)
+            if not any(awake + held) or sum(spent) > budget:
+                return
+            threshold = next_threshold(sum(awake), min(least_sent), min(least_held))
+            releases = threshold >= min(least_held)
+        self.round(engine.round + 1, threshold, releases)
+
+    def round(self, number: int, threshold: float, releases: bool = True) -> None:
+        """`releases` is False if no worker holds a vertex that is due."""
         released = self.engine.begin_round(number, threshold)
-        if self.engine.frontier.holds:
+        if self.engine.frontier.holds and releases:
             self.spread(released, released)
         for wave in self.engine.schedule():
             if self.group.size > 1 or self.engine.is_due(wave):

@@ -60,6 +60,7 @@ class NetworkMailbox(Mailbox):
         door.bind("inproc://zeromq.zap.01")
         threading.Thread(target=self._watch, args=(door,), daemon=True).start()
         socket = super()._listener()
+        socket.zap_domain = b"gasworks"  # without one, some builds ask nobody
         socket.curve_server, socket.curve_secretkey = True, self._secret
         return socket
 

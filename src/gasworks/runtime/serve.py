@@ -20,6 +20,10 @@ from .peers import Peers
 from .transport import Card, Mailbox
 from .worker import Worker
 
+# Waking from sleep doubles the time of a small exchange, so a worker with a core to itself stays
+# awake for about as long as a wave takes.
+ALERT = 0.002
+
 
 class _Forward(logging.Handler):
     """Sends log records to the coordinator, which hands them to the caller's own handlers."""
@@ -69,6 +73,7 @@ class Server:
             if folder:
                 address = f"ipc://{folder}/{rank}"
                 self.mailbox = Mailbox(rank, workers, address, self._check, self._on_loss)
+                self.mailbox.alert = ALERT if workers <= native.threads() else 0
             else:
                 from .network import NetworkMailbox
 

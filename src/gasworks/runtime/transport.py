@@ -5,12 +5,16 @@ in order. A message is a pickle whose large arrays travel beside it as bare fram
 that breaks is never made again, because what was in flight would be missing: its peer is lost.
 """
 
+import io
+import os
 import pickle
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import zmq
 
 WINDOW = 256  # messages that a peer has not fetched, past which the sender waits
@@ -29,6 +33,20 @@ class Card(NamedTuple):
     key: bytes = b""
 
 
+class _Packer(pickle.Pickler):
+    """Plain arrays go as their shape, type and bytes: NumPy's own pickles take twice as long."""
+
+    def persistent_id(self, item: Any) -> Any:
+        if type(item) is np.ndarray and item.dtype.kind in "biuf" and item.flags.c_contiguous:
+            return item.shape, item.dtype.str, pickle.PickleBuffer(item.data)
+        return None
+
+
+class _Unpacker(pickle.Unpickler):
+    def persistent_load(self, parts: Any) -> np.ndarray:
+        return np.ndarray(*parts)
+
+
 class Mailbox:
     """Workers are numbered from 0, and the coordinator comes after them.
 
@@ -45,6 +63,7 @@ class Mailbox:
         on_loss: Callable[[int], None],
     ) -> None:
         self.rank, self.check, self.on_loss = rank, check, on_loss
+        self.alert = 0.0  # seconds for which a wait watches the socket before it sleeps
         self.inbox: list[deque[Any]] = [deque() for _ in range(workers + 1)]
         self.bytes_sent = [0] * (workers + 1)
         self._unfetched, self._fetched = [0] * (workers + 1), [0] * (workers + 1)
@@ -84,7 +103,8 @@ class Mailbox:
                 bare.append(buffer.raw())
             return not large
 
-        frames = [pickle.dumps((self.rank, item), 5, buffer_callback=in_band), *bare]
+        _Packer(head := io.BytesIO(), 5, buffer_callback=in_band).dump((self.rank, item))
+        frames = [head.getvalue(), *bare]
         size, may_wait = sum(map(len, frames)), threading.get_ident() == self._reader
         while may_wait and self._unfetched[peer] >= WINDOW:
             self.fetch(wait=True)  # the peer may itself be waiting to send to us
@@ -100,10 +120,14 @@ class Mailbox:
 
     def fetch(self, wait: bool = False) -> None:
         """Move what has arrived to `inbox`. With `wait`, first wait for something."""
-        while not zmq.zmq_poll(self._polled, PATIENCE if wait else 0):
+        drowsy = time.monotonic() + self.alert
+        while not zmq.zmq_poll(self._polled, 0):
             if not wait:
                 return
-            self.check()
+            if time.monotonic() < drowsy:
+                os.sched_yield()  # ZeroMQ's own thread needs a core to deliver
+            elif not zmq.zmq_poll(self._polled, PATIENCE):
+                self.check()
         for _ in range(WINDOW * len(self.inbox)):
             self._take()
             if not zmq.zmq_poll(self._polled, 0):
@@ -137,7 +161,7 @@ class Mailbox:
         while frames[-1].more:
             frames.append(self._in.recv(copy=False))
         head, *bare = self._join([frame.buffer for frame in frames])
-        sender, item = pickle.loads(head, buffers=bare)
+        sender, item = _Unpacker(io.BytesIO(head), buffers=bare).load()
         if sender < 0:  # a receipt
             with self._sending:
                 self._unfetched[~sender] -= item
