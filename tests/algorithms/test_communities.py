@@ -158,7 +158,12 @@ def test_labels_spread_on_workers(dense, mode):
 
 @pytest.mark.parametrize(
     ("labels", "message"),
-    [("9,a\n", "no vertex 9"), ("1,a\n1,b\n", "1 more than one label"), ("1\n", "two columns")],
+    [
+        ("9,a\n", "known.csv: .* no vertex 9"),
+        ("1,a\n1,b\n", "1 more than one label"),
+        ("1\n", "two columns"),
+        ("id,label\n", "known.csv gives no vertex a label"),
+    ],
 )
 def test_bad_labels_are_named(tmp_path, labels, message):
     (tmp_path / "known.csv").write_text(labels)

@@ -7,6 +7,7 @@ vertex's weight times the label's share of all weight. That makes a move a gain 
 """
 
 import logging
+import os
 from typing import Any
 
 import numpy as np
@@ -143,20 +144,23 @@ def _propagate(session: Session, initial: Any = None, **parameters: Any) -> np.n
 def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
     """Each vertex's place among the given labels (past the end if none reached it), and those."""
     ids, columns = datasets.read_vertex_table(labels, exact=True)
-    if not columns:
-        raise InputError("--labels needs two columns: an id, then its label")
-    given = next(iter(columns.values())).tolist()
+    option = f"--labels {labels}" if isinstance(labels, str | os.PathLike) else "--labels"
+    if len(ids) and not columns:
+        raise InputError(f"{option} needs two columns: an id, then its label")
+    given = next(iter(columns.values())).tolist() if columns else []
     rows = [
         row for row, name in enumerate(given) if name is not None and name != "" and name == name
     ]
     if not rows:
-        raise InputError("--labels gives no vertex a label")
+        raise InputError(f"{option} gives no vertex a label")
     names = {name: at for at, name in enumerate(dict.fromkeys(given[row] for row in rows))}
-    known, places = session.holding.locate(ids.take(rows)), [names[given[row]] for row in rows]
+    known, places = session.holding.find(ids.take(rows)), [names[given[row]] for row in rows]
+    for at in np.flatnonzero(known < 0):
+        raise InputError(f"{option}: the graph has no vertex {ids[rows[at]]!r}")
     label = np.arange(session.graph.n) + len(names)
     label[known] = places
     for at in np.flatnonzero(label[known] != places):
-        raise InputError(f"--labels gives {ids[rows[at]]!r} more than one label")
+        raise InputError(f"{option} gives {ids[rows[at]]!r} more than one label")
     initial = {"label": label, "fixed": label < len(names)}
     return _propagate(session, initial, spreading=len(names)), Ids(list(names))
 

@@ -36,7 +36,7 @@ HALVINGS = 6  # a mode is cut within a 64th of its run from where it reaches the
 CURVE_POINTS = 12
 # The built-ins that have many right answers: what is scored, and how.
 SCORES: dict[str, tuple[str, Score]] = {
-    "als": ("loss", lambda result: result.report.facts["loss"]),
+    "als": ("loss", lambda result: result.report.facts.get("loss", math.nan)),  # if untrained
     "coloring": ("colors", lambda result: result.report.facts["colors"]),
     "communities": ("1 - modularity", lambda result: 1 - result.report.facts["modularity"]),
 }
@@ -96,6 +96,8 @@ def compare(
         if reference is not None or bench.score is None:
             truth = bench.reference(list(first.values())) if reference is None else reference
             measure, bench.score = "error", partial(distance, truth)
+        if measure not in ("error", "score"):
+            log.info("%s has no one right answer, so the error column holds its %s", name, measure)
         whole = {mode: bench.judge(result) for mode, result in first.items()}
         if accuracy is None and bench.tolerance is None and options.get("rounds") is None:
             accuracy = max((t.error for t in whole.values() if t.report.converged), default=None)

@@ -72,7 +72,7 @@ def _timelines(figure: Any, runs: dict[str, Trial], workers: int, slowed: bool) 
         axes.set(ylabel=mode, yticks=ticks, ylim=(workers - 0.5, -0.5), xlim=(0, end))
         axes.tick_params(axis="y", length=0)
         axes.spines[["top", "right", "left"]].set_visible(False)
-    panels[-1].set_xlabel("seconds; a lane for each worker")
+    panels[-1].set_xlabel("seconds; a lane for each worker, blank while a run is set up or ended")
     keys = [Patch(color=c, label=name) for c, name in zip(SHADES, ACTIVITIES, strict=True)]
     figure.legend(
         handles=keys if slowed else keys[:SLOWED], loc="outside upper right", ncols=4, frameon=False

@@ -138,7 +138,7 @@ def _close_hubs(task: int, lane: int, bounds: Any, job: Any) -> int:
                     used += 1
                 bits[j >> 6] |= 1 << (j & 63)
         for word in words[:used]:
-            left = np.uint64(bits[word])  # with a sign, `left - 1` is undefined at the top bit
+            left: Any = np.uint64(bits[word])  # with a sign, `left - 1` overflows at the top bit
             while left:
                 j, left, shared = 64 * word + lowest_bit(left), left & left - np.uint64(1), 0
                 for k in words[:used]:
