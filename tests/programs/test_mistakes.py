@@ -22,6 +22,9 @@ import gasworks as gw
 
 TABLE = {"a": 1}
 
+def lenient(x, **others):
+    return x
+
 class Base(gw.VertexProgram):
     scale: float = 1.0
     total = gw.Aggregator()
@@ -138,6 +141,7 @@ INTERPRETED = [
     (f"{INIT} | import os", "--kernel python"),
     (f"{INIT} | v.count = v.index.bit_length()", "bit_length.*--kernel python"),
     (f"{INIT} | with np.errstate(): pass", "--kernel python"),
+    (f"{INIT} | v.count = lenient(1)", r"cannot take `\*\*` keywords"),
     (
         f"{INIT} | v.count = self.fib(5)\ndef fib(self, n): | return n and n + self.fib(n - 1)",
         "cannot call itself.*--kernel python",

@@ -50,13 +50,14 @@ def compiled(value: Any, checked: bool = False) -> Any:
         return value
     if function.__module__ == primitives.__name__ and hasattr(intrinsics, function.__name__):
         return getattr(intrinsics, function.__name__)
-    key, function = (fingerprint(function), checked), _all_positional(function)
+    key, fast = (fingerprint(function), checked), hasattr(function, "fastmath")
+    function = _plain(function)
     if key not in _functions:
         _functions[key] = numba.njit(
             pipeline_class=_Pipeline,
             boundscheck=checked,
             error_model="python" if checked else "numpy",
-            fastmath={"reassoc", "contract", "nsz"} if hasattr(function, "fastmath") else False,
+            fastmath={"reassoc", "contract", "nsz"} if fast else False,
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
         )(function)
@@ -65,18 +66,15 @@ def compiled(value: Any, checked: bool = False) -> Any:
     return _functions[key]
 
 
-def _all_positional(function: FunctionType) -> FunctionType:
-    """The function without the `*` in its parameters, which Numba gets wrong."""
+def _plain(function: FunctionType) -> FunctionType:
+    """A copy without what Numba gets wrong: a `*` in the parameters, or a borrowed signature."""
     code, given = function.__code__, function.__kwdefaults__ or {}
     count = code.co_argcount + code.co_kwonlyargcount
-    if count == code.co_argcount or code.co_flags & inspect.CO_VARARGS:
-        return function
-    defaults = (
-        *(function.__defaults__ or ()),
-        *map(given.get, code.co_varnames[code.co_argcount : count]),
-    )
-    code = code.replace(co_argcount=count, co_kwonlyargcount=0)
-    return FunctionType(code, function.__globals__, None, defaults, function.__closure__)
+    defaults = function.__defaults__ or ()
+    if not code.co_flags & inspect.CO_VARARGS:
+        defaults += tuple(map(given.get, code.co_varnames[code.co_argcount : count]))
+        code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    return FunctionType(code, function.__globals__, None, defaults or None, function.__closure__)
 
 
 def _assign_copy(row: np.ndarray, values: np.ndarray) -> None:
@@ -212,6 +210,8 @@ class _Resolve(FunctionPass):
         loc = statement.loc
 
         def callable_here(value: Any, checked: bool = False) -> Any:
+            if (own := own_function(value)) and own.__code__.co_flags & inspect.CO_VARKEYWORDS:
+                raise errors.TypingError("a function cannot take `**` keywords", loc)
             value = compiled(value, checked)
             if getattr(value, "is_compiling", False):  # too deep a call would end the process
                 raise errors.TypingError("a function cannot call itself; use a loop", loc)
