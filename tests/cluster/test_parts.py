@@ -2,12 +2,14 @@
 
 import os
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from crews import ROWS, is_running, python, write_edges
 
 import gasworks as gw
-from gasworks.runtime import parts
+from gasworks.graph import Ids
+from gasworks.runtime import Report, Result, parts
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +47,14 @@ def test_the_command_writes_parts(edges, tmp_path):
     assert [lines[0] for lines in texts] == ["id\tcomponent\tsize"] * 2, err
     found = dict(line.split()[:2] for lines in texts for line in lines[1:])
     assert found == gw.components(edges).to_dict()
+
+
+@pytest.mark.parametrize(("descending", "order"), [(True, "ecbda"), (False, "cebda")])
+def test_values_that_are_not_finite_come_last(descending, order):
+    table = {"id": Ids(list("abcde")), "x": np.array([np.nan, np.inf, 1, -np.inf, 2])}
+    for k in range(6):
+        best = Result(table, Report(), descending=descending).best(k)
+        assert "".join(best.ids) == order[:k]
 
 
 def test_the_workers_end_with_the_result():

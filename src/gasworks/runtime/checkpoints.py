@@ -1,4 +1,4 @@
-"""The files in a checkpoint folder. docs/cluster.md describes their format."""
+"""The files in a checkpoint folder. docs/checkpoints.md describes their format."""
 
 import hashlib
 import json

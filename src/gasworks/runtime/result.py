@@ -97,7 +97,7 @@ class Result:
         return by or self.order or next(numeric, None)
 
     def best(self, k: int, by: str | None = None) -> "Result":
-        """The top k rows, as a result. Of equal rows the earlier comes first; NaN comes last."""
+        """The top k rows. Of equal rows the earlier comes first; infinities, then NaN, are last."""
         if k < 0:
             raise InputError(f"--top must be 0 or more; got {k}")
         rows, by = np.arange(len(self)), self._order(by)
@@ -105,6 +105,8 @@ class Result:
             keys = self[by]
             if self.descending:
                 keys = -keys if keys.dtype.kind == "f" else ~keys
+            if keys.dtype.kind == "f":
+                keys = np.where(np.isinf(keys), np.inf, keys)
             if 0 < k < len(keys):
                 rows = np.flatnonzero(~(keys > np.partition(keys, k - 1)[k - 1]))
             rows = rows[np.argsort(keys[rows], stable=True)]
