@@ -79,6 +79,7 @@ DECLARED = [
     ("class Edges: # here | flow: float", "did you mean `Edge`"),
     ("scatter = staticmethod(lambda v, edge, other: True)", "plain method"),
     ("combine = min", "must be gw.SUM"),
+    ("combine = gw.MIN.so_far()", "`so_far` needs .* `send`"),
     ("gather_edges = 'out'", "must be gw.IN"),
     ("modes = 'sync'", "must be a tuple"),
     ("def send(self, v, edge): return 1", "takes the place"),

@@ -214,6 +214,40 @@ def test_each_message_arrives_exactly_once(everywhere, rows, network, mode):
         assert (result["walks"] == expected).all()
 
 
+class Bargains(gw.VertexProgram):
+    """Counts how often the cheapest walk from vertex 0 gets cheaper."""
+
+    combine = gw.MIN.so_far()
+
+    class State:
+        cost: float = math.inf
+        times: int
+
+    def init(self, v):
+        v.cost = 0.0 if v.index == 0 else math.inf
+        return v.index == 0
+
+    def send(self, v, edge):
+        return v.cost + edge.weight
+
+    def apply(self, v, best):
+        v.cost, v.times = best, v.times + 1
+        return True
+
+
+def test_only_a_better_message_wakes(everywhere, rows, network):
+    best, times = np.full(len(network), np.inf), 0
+    offered = np.where(np.arange(len(network)) == 0, 0, np.inf)
+    while np.isfinite(offered).any():
+        before = best.copy()
+        np.minimum.at(best, rows.target, offered[rows.source] + rows.weight)
+        offered, times = np.where(best < before, best, np.inf), times + (best < before)
+    assert times.max() > 1
+    for result in everywhere(Bargains(), ("python", "block")):
+        assert (result["times"] == times).all()
+        assert (result["cost"][times > 0] == best[times > 0]).all()
+
+
 class Ledger(gw.VertexProgram):
     """Each end appends a digit to its edges, and then reads them back."""
 

@@ -21,7 +21,7 @@ class Distances(VertexProgram):
     start: Vertex
     bucket: float = 1.0
 
-    combine = MIN
+    combine = MIN.so_far()
 
     class State:
         distance: float = math.inf

@@ -155,6 +155,7 @@ class Arithmetic:
     merge: Callable[[Any, Any], Any]
     ufunc: np.ufunc
     example: Any = None
+    lasts: bool = False
 
     whole = False
 
@@ -165,6 +166,10 @@ class Arithmetic:
     def like(self, example: Any) -> "Arithmetic":
         """The same, for values shaped like the example: `gw.SUM.like(gw.vector("rank"))`."""
         return replace(self, example=example)
+
+    def so_far(self) -> "Arithmetic":
+        """The best of all the messages that a vertex ever had. Only a better one wakes it."""
+        return replace(self, lasts=True)
 
     def identity(self, leaf: Any) -> np.ndarray:
         """The total of no values like this one. Sums and lone numbers are 64 bits wide."""
@@ -181,6 +186,8 @@ class Arithmetic:
 
     def prepare(self, room: Room) -> Struct:
         identity = map_leaves(self.identity, room.value)
+        if self.lasts and any(leaf.ndim for leaf in leaves(identity)):
+            raise _mistake(room, "`so_far` takes numbers and tuples of numbers, not vectors")
         if self.name == "SUM" or not isinstance(identity, tuple):
             return _folding(identity, _elementwise(self.merge, identity, _misfit(room)), room)
         if any(leaf.ndim for leaf in leaves(identity)):

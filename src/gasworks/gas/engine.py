@@ -109,6 +109,8 @@ class Engine:
         hoists = tiled and should_hoist(
             self.steps["gather"], native.mentioned(spec.steps["gather"])
         )
+        arrives = scatter.improves if spec.messages else scatter.wakes
+        arrives = scatter.delivers if spec.consumes else arrives
         self.e = Struct(
             data=self.data,
             frontier=self.frontier,
@@ -117,13 +119,14 @@ class Engine:
             gather=self.inward and self.inward.call,
             apply=self.binding.on_vertex("apply"),
             scatter=self.outward.call if self.outward else scatter.wake_everyone,
-            arrives=scatter.delivers if spec.messages else scatter.wakes,
+            arrives=arrives,
             priority=self.binding.on_vertex("priority") if holds else None,
             hoisted=table_of(value, shard.size if hoists else 0),
             hoists=constant(hoists),
             gathers=constant(self.inward and not spec.combine.whole),
             whole=constant(spec.combine.whole),
             messages=constant(spec.messages),
+            consumes=constant(spec.consumes),
             stays=constant("stay_awake" in spec.mentioned),
             screens=constant(scatter.screens(self.outward, spec.messages)),
             fetches=None,
@@ -299,7 +302,7 @@ class Engine:
     def give_up(self, mirrors: np.ndarray) -> Table:
         """The totals of these mirrors, which start again from nothing."""
         partials = tuple(column[mirrors] for column in self.combiner.totals)
-        if self.spec.messages:
+        if self.spec.consumes:
             for column, identity in zip(self.combiner.totals, self.combiner.identity, strict=True):
                 column[mirrors] = identity
         return partials
@@ -307,8 +310,11 @@ class Engine:
     def absorb(self, vertices: np.ndarray, partials: Table) -> None:
         self.runner.call(loops.absorb, self.combiner, vertices, partials)
 
-    def wake(self, vertices: np.ndarray) -> None:
-        self.runner.call(front.wake_each, self.frontier, vertices)
+    def wake(self, vertices: np.ndarray, messages: Table | None = None) -> None:
+        if messages:
+            self.runner.call(scatter.receive, self.e, vertices, messages)
+        else:
+            self.runner.call(front.wake_each, self.frontier, vertices)
 
     def apply(self, vertices: np.ndarray) -> np.ndarray:
         """Return the vertices that are to scatter now, valid until the next call."""

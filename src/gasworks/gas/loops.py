@@ -100,7 +100,7 @@ def apply(task: int, lane: int, e: Any, arcs: Any, vertices: np.ndarray, tasks: 
             total = combiner.load(combiner.totals, v)
         e.outcome[v] = outcome = outcome_of(e.apply(e.data, task, v, total))
         changed += outcome & 1
-        if e.messages:
+        if e.consumes:
             combiner.start(combiner, v, lane, 0)
     return changed
 

@@ -76,6 +76,8 @@ def check_together(spec: Any, program: VertexProgram) -> None:
     if spec.combine.whole and "gather" not in steps:
         problem = f"{spec.combine} needs all of a vertex's edges at once: use `gather`"
         raise refuse_declaration(kind, problem, "combine")
+    if getattr(spec.combine, "lasts", False) and not (spec.messages and spec.combine.idempotent):
+        raise refuse_declaration(kind, "`so_far` needs gw.MIN or gw.MAX, and `send`", "combine")
     if spec.always_awake and "priority" in steps:
         raise refuse(steps["priority"], "with always_awake, nobody can wait for their turn")
     if program.exclusive and "wave" in steps:

@@ -33,6 +33,19 @@ def delivers(combiner: Any, v: int, message: Any) -> bool:
     return True
 
 
+def improves(combiner: Any, v: int, message: Any) -> bool:
+    """As `delivers`, but only a message that changes the total wakes v."""
+    before = combiner.load(combiner.totals, v)
+    return delivers(combiner, v, message) and combiner.load(combiner.totals, v) != before
+
+
+def receive(e: Any, vertices: np.ndarray, messages: Any) -> None:
+    """Take in the messages that another worker has totalled."""
+    for i, v in enumerate(vertices):
+        if e.arrives(e.combiner, v, e.combiner.load(messages, i)):
+            front.wake(e.frontier, v)
+
+
 def wake_everyone(data: Any, slot: int, v: int, other: int, arcs: Any, a: int) -> bool:
     """The `scatter` of a program that has none."""
     return True

@@ -91,6 +91,11 @@ class Spec:
         return "send" in self.steps
 
     @property
+    def consumes(self) -> bool:
+        """Whether a total of messages starts again from nothing once it has been used."""
+        return self.messages and not getattr(self.combine, "lasts", False)
+
+    @property
     def numbered(self) -> bool:
         """Whether edges need to know their row in the input."""
         on_edges = [

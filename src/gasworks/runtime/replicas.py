@@ -122,7 +122,4 @@ class Replicas:
         return wakes
 
     def take_wake(self, peer: int, wake: Any) -> None:
-        masters = self.shard.shared[peer].take(wake[0])
-        if wake[1]:
-            self.engine.absorb(masters, wake[1])
-        self.engine.wake(masters)
+        self.engine.wake(self.shard.shared[peer].take(wake[0]), wake[1])
