@@ -19,6 +19,7 @@ from ..runtime import Result, Session
 from .command import Option, command
 
 CYCLE = 5  # sweeps between extrapolations; 4 to 6 do about as well on real graphs
+FEW_VERTICES = 1 << 17  # with fewer, waves cost more than the rounds that they save
 
 
 class PageRank(VertexProgram):
@@ -184,10 +185,12 @@ def pagerank(
         rounding = SinglePageRank.rounding * damping / (1 - damping)
         single = session.graph.weight is None and rounding < 0.35 * tolerance
         program = (SinglePageRank if single else PageRank)(damping=damping, tolerance=tolerance)
+        mode = session.options.mode
         if accelerate:
             program.cycle, program.sweep = CYCLE, 0
+            mode = mode or ("sync" if session.graph.n < FEW_VERTICES else "waves")
         if personalize is None and personalize_file is None:
-            return session.run(program)
+            return session.run(program, mode=mode)
         teleport = _teleport(session, personalize, personalize_file)
         program.seeds = teleport.sum()
-        return session.run(program, {"_teleport": teleport})
+        return session.run(program, {"_teleport": teleport}, mode=mode)
