@@ -5,6 +5,7 @@ import sys
 import threading
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from loading import contents, edges, saved
 
@@ -67,6 +68,33 @@ MEANINGS = {
         "Source,Target,Type\n1,2,Undirected\n2,3,Directed\n",
         [(1, 2), (2, 1), (2, 3)],
     ),
+    "a time before the ids": ("at,who,whom\n4/3/2024 9:15,ann,bob\n4/3/2024,bob,cy\n", NAMES),
+    "dates as ids": ("2024-01-01 2024-01-02 5\n", [("2024-01-01", "2024-01-02")]),
+    "a key before the ids": ("id,user_id,friend_id\n7,1,2\n8,2,3\n", PAIRS),
+    "an index before the ids": ("index,u,v\n0,1,2\n1,2,3\n", PAIRS),
+    "a key that is a vertex": ("id,parent_id,owner_id\n1,2,7\n2,3,7\n", PAIRS),
+    "rows and columns": ("row,col,value\n1,2,7\n2,3,7\n", PAIRS),
+    "a pair of roles": ("Year,Origin,Dest\n2020,ann,bob\n2020,bob,cy\n", NAMES),
+    "a span of time": ("a,b,valid_from,valid_to,start,end\n1,2,7,8,7,8\n2,3,7,8,7,8\n", PAIRS),
+    "pandas without names": (",0,1\n0,1,2\n1,2,3\n", PAIRS),
+    "pandas with text": (",a,b\n0,ann,bob\n4,bob,cy\n", NAMES),
+    "Spark's names": ("_c0,_c1\nann,bob\nbob,cy\n", NAMES),
+    "numbered ids": ("V1 V2\nW1 W2\n", [("V1", "V2"), ("W1", "W2")]),
+    "R's write.csv": ('"","V1","V2"\n"1","ann","bob"\n"2","bob","cy"\n', NAMES),
+    "R's write.table": ('"a" "b" "weight"\n"1" 1 2 0.5\n"2" 2 3 2\n', WEIGHTED),
+    "Neo4j": (":START_ID(P),since,:END_ID(P),weight:float\n1,9,2,.5\n2,9,3,2\n", WEIGHTED),
+    "psql": ("  a  |  b\n-----+-----\n ann | bob\n bob | cy\n(2 rows)\n\n", NAMES),
+    "a distant footer": ("a|b\n" + "1|2\n" * 20000 + "(20000 rows)\n", [(1, 2)] * 20000),
+    "MySQL": ("+---+---+\n| a | b |\n+---+---+\n| 1 | 2 |\n| 2 | 3 |\n+---+---+\n", PAIRS),
+    "sqlcmd": ("a,b\r\n---,---\r\n1,2\r\n2,3\r\n\r\n(2 rows affected)\r\n", PAIRS),
+    "Markdown": ("|  | a | b |\n|--:|:--|:--|\n| 0 | ann | bob |\n| 1 | bob | cy |\n", NAMES),
+    "a fence": ("```csv\n1,2\n2,3\n```\n", PAIRS),
+    "a line between rows": ("ann,bob\n-----\nbob,cy\n", NAMES),
+    "tuples": ("('ann', 'bob')\n('bob', 'cy')\n", NAMES),
+    "brackets in ids": ("(a),(b)\n", [("(a)", "(b)")]),
+    "Hive": ("1\x012\n2\x013\n", PAIRS),
+    "dashes": ("ann -- bob\nbob -- cy\n", NAMES),
+    "arrows between names": ("Al Y -> Bo\nBo→->Al Y\n", [("Al Y", "Bo"), ("Bo→", "Al Y")]),
     "Matrix Market": (
         "%%MatrixMarket matrix coordinate real general\n%\n3 3 2\n1 2 .5\n2 3 2\n",
         WEIGHTED,
@@ -117,6 +145,12 @@ REFUSALS = {
     b"a,b\n" * 30000 + b"caf\xe9,b\n": "line 30001: .*--encoding",
     gzip.compress(b"1 2\n" * 100000)[:-9]: "truncated",
     '{"nodes": [1, 2]}': "is JSON",
+    "[[1, 2], [2, 3]]": "JSON",
+    "digraph G {\n a -> b;\n}\n": "is a Graphviz file",
+    ",a,b,c\na,0,1,0\nb,0,0,1\nc,1,0,0\n": "is an adjacency matrix",
+    "0 1 0 1\n0 0 1 0\n1 0 0 1\n1 1 0 0\n": "adjacency matrix",
+    ",2,5\n1,3,4\n2,3,4\n": "line 1: an id is missing",
+    "from to\n1 2 5\n2 3 6\n": "line 2: the row has more cells",
     b"PK\x03\x04": "save it as CSV",
     b"PAR1\x15\x04": "not a readable Parquet file",
     "graph [ node [ id 1 ": "not a readable GML file",
@@ -147,8 +181,29 @@ def test_notices(tmp_path, caplog):
     assert "taking column 3 as the weight" in notices("1 2 5\n", third_is_weight=True)
     assert not notices("user,item,rating\n1,2,5\n", third_is_weight=True, bipartite=True)
     assert "because of 'n/a'" in notices("1 2\n3 n/a\n")
+    assert "because of '2.0'" in notices("1,2.0\n2,3.0\n3,1.0\n")
+    assert "column 1 is passed over" in notices("2024-03-04,ann,bob\n")
+    assert "--source and --target" in notices("ann knows bob\nbob knows ann\n")
+    assert "--undirected" in notices("# Undirected graph: a.txt\n1\t2\n")
     assert "no edges" in notices("source,target\n")
     assert not notices("otter,heron\nmink,otter\n") + notices("1 2 5\n", weight="none")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2 {'weight': 0.5}\n2 3 {'weight': 2}\n",
+        "user,item,timestamp,stars\n1,2,964982703,0.5\n2,3,964982704,2\n",
+    ],
+)
+def test_the_weight_that_is_taken_unasked(tmp_path, text):
+    assert edges(saved(tmp_path, text), third_is_weight=True) == WEIGHTED
+
+
+def test_tables_pass_over_a_leading_time_as_text_does(tmp_path):
+    table = pa.table({"at": pa.array([1, 2], pa.date32()), "who": [1, 2], "whom": [2, 3]})
+    pq.write_table(table, tmp_path / "calls.parquet")
+    assert edges(table) == edges(tmp_path / "calls.parquet") == PAIRS
 
 
 def test_options_overrule_what_was_recognised(tmp_path):
@@ -225,6 +280,12 @@ def test_formats_that_list_their_vertices(tmp_path):
             {"share": [0.5, 1], "team": ["red", ""]},
         ),
         ("id,label\nann,red\n", ["ann"], {"label": ["red"]}),
+        ("id\nAnn Lee\nZoë\nBob\n", ["Ann Lee", "Zoë", "Bob"], {}),
+        (",id,team\n0,ann,red\n1,bob,tan\n", ["ann", "bob"], {"team": ["red", "tan"]}),
+        ('"","x"\n"1","ann"\n"2","bob"\n', ["ann", "bob"], {}),
+        (",0\nann,red\n", ["ann"], {"0": ["red"]}),
+        ("person_id,team\nann,red\n", ["ann"], {"team": ["red"]}),
+        (" n \n---\n 1\n 2\n(2 rows)\n", [1, 2], {}),
         (",rank\nann,0.5\n", ["ann"], {"rank": [0.5]}),
     ],
 )
@@ -233,6 +294,11 @@ def test_files_of_vertices(tmp_path, text, ids, columns):
     found, values = datasets.read_vertex_table(path)
     assert (found.to_list(), {name: v.tolist() for name, v in values.items()}) == (ids, columns)
     assert set(datasets.read([], vertices=path).ids) == set(ids)
+
+
+def test_labels_may_follow_a_blank(tmp_path):
+    ids, columns = datasets.read_vertex_table(saved(tmp_path, "ann red\nbob tan\n"), exact=True)
+    assert (ids.to_list(), columns["2"].tolist()) == (["ann", "bob"], ["red", "tan"])
 
 
 def test_finite_weights_may_be_negative(tmp_path):

@@ -16,7 +16,12 @@ _CODECS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh\d1AY&SY": 
 _UNREADABLE = {
     rb"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
-    rb'\[?\s*\{\s*"': "JSON; save its edges as CSV",
+    rb'\[?\s*\{\s*"|\[\s*\[\s*("|\d+,)': "JSON; save its edges as CSV",
+    rb"SQLite format 3\0": "a database; export its edges as CSV",
+    rb"\x93NUMPY": "a NumPy file; in Python, pass what numpy.load returns",
+    rb"(?i)\s*<(!doctype )?html[\s>]": "a web page; download the raw file",
+    rb"(?s)<\?xml.*<gexf\b": "a GEXF file; read it with networkx.read_gexf, or save it as GraphML",
+    rb'(strict )?(di)?graph\s[\w" ]*\{\s': "a Graphviz file; save its edges as CSV",
     rb"(?i)\*vertices ": "a Pajek file; read it with networkx.read_pajek, or save it as GraphML",
     rb"\xfd7zXZ": "compressed with xz; unpack it, or use gzip or zstd",
 }
@@ -138,7 +143,7 @@ def _file(name: str, path: str, encoding: str | None) -> File:
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{name} is not a regular file")
     with open(path, "rb") as stream:
-        magic = stream.read(16)
+        magic = stream.read(256)
     for pattern, what in _UNREADABLE.items():
         if re.match(pattern, magic):
             raise InputError(f"{name} is {what}")

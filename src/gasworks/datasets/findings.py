@@ -67,7 +67,8 @@ def note_stray_text(spaces: list[Numbered], name: str, group: Group) -> None:
     """A cell such as n/a among integers is an id like any other, but the user may not expect it."""
     for ids in (space.ids for space in spaces if space.ids.kind == "text"):
         first = [each for some in group.gather_all(ids[:100].to_list()) for each in some][:100]
-        if 2 * sum(bool(INTEGER.fullmatch(each)) for each in first) > len(first):
+        # pandas writes 7 as 7.0 in a column that once had a gap.
+        if 2 * sum(bool(INTEGER.fullmatch(e.removesuffix(".0"))) for e in first) > len(first):
             stray = next((each for each in ids if not INTEGER.fullmatch(each)), None)
             stray = next(filter(None, group.gather_all(stray)), None)
             if stray and group.rank == 0:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
+from gasworks.datasets import exports
 from gasworks.datasets.columns import find_ends, find_usual
 from gasworks.datasets.files import File
 from gasworks.datasets.limits import MAX_LINE, require_size
@@ -18,6 +19,8 @@ LONG_LINE = f"the row is longer than the limit of {MAX_LINE >> 20} MiB"
 _SAMPLE = 100  # rows that decide
 _TITLE_ROWS = 20
 _MAX_COLUMNS = 1 << 14
+_ARROWS = ("->", "-->", "=>", ">", "→", "<->", "--", "-")
+_ID_NAME = re.compile(r".*(?:[_: ](?i:id)|[a-z]I[dD])")  # person_id, personId
 _NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
 _FIGURES = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ TZeE]*+")  # a number, a date or a time
 _SKIPPED = re.compile(r"(?:[ \t\xa0]*+(?:[#%](?:[ \t][^\r\n]*+)?)?(?:\r\n?|\n))*+")
@@ -40,6 +43,7 @@ class Layout:
     unused: tuple[int, ...] = ()  # columns that hold no data
     loose: bool = False  # numbers between tabs: a line without a tab is split at its blanks
     marks: bytes = b"#%"  # what starts a comment
+    noise: str = ""  # a pattern for what is drawn around the cells
     sample: list[list[str]] = field(default_factory=list)  # the cells of the first rows
     format: str = "text"
     undirected: bool = False
@@ -55,6 +59,7 @@ class _Row(NamedTuple):
     end: int
     marked: bool  # starts with # or %
     torn: bool  # a cell holds half of a pair of quotes
+    heading: bool = False  # written the way that some program writes only a header
 
     @property
     def filled(self) -> list[str]:
@@ -92,7 +97,7 @@ def find_layout(
     elif options.format == "dimacs" or (not options.format and _DIMACS.match(head, at)):
         layout = _dimacs(head, at, file.name)
     else:
-        return _delimited(head, at, options, like, vertices)
+        return _delimited(head, at, file.name, options, like, vertices)
     assert layout.shape and layout.rows is not None
     require_size(max(layout.shape), layout.rows, file.name)
     return layout
@@ -210,6 +215,10 @@ def _numbers(cells: list[str]) -> bool:
     return all(map(_NUMBER.fullmatch, cells))
 
 
+def _has_arrow(cells: list[str]) -> bool:
+    return len(cells) > 2 and cells[1] in _ARROWS
+
+
 def _separator(head: str, at: int, vertices: bool) -> str:
     samples = {
         separator: _sample(head, at, separator, 2)
@@ -252,16 +261,47 @@ def _separator(head: str, at: int, vertices: bool) -> str:
         return BLANKS  # IPv6 addresses
     if fit(best) > 0.5 or fit(best) >= fit(BLANKS) > 0 or fit(best) > fit(BLANKS):
         return best
+    lines = [row.cells for row in samples[BLANKS]]
+    # An arrow that is a column of its own may have a weight behind it.
+    if not (vertices or all(map(_has_arrow, lines))):
+        for arrow in ("<->", "-->", "->", "→"):
+            if all(" ".join(cells).count(arrow) == 1 for cells in lines):
+                return arrow
     # Names with blanks in them, one on each line, are a list of vertices and not a table.
-    if vertices and not all(_numbers(cells[:1]) or _numbers(cells[1:2]) for cells in body(BLANKS)):
-        return "\t"
-    return BLANKS
+    table = all(len(c) > 1 and (_numbers(c[:1]) or _numbers(c[1:2])) for c in body(BLANKS))
+    return "\t" if vertices and not table else BLANKS
+
+
+def _with_heading(rows: list[_Row], written: str, separator: str) -> list[_Row]:
+    """The rows, with a mark on a header that shows itself by what is `written` around it."""
+    first, *others = rows
+    below = [row.cells for row in others]
+    numbered = exports.numbers_rows(below)
+    # R's write.table quotes the numbers of the rows, and leaves no cell for them in the header.
+    short = separator in (BLANKS, "\t") and all(len(c) == len(first.cells) + 1 for c in below)
+    if numbered and short and all(written[row.start] == '"' for row in rows):
+        first = first._replace(cells=["", *first.cells])
+    corner, *names = first.cells
+    worded = bool(names) and all(name and not _FIGURES.fullmatch(name) for name in names)
+    if not corner and below and all(cells[0] for cells in below):
+        first = first._replace(heading=exports.numbers_columns(names) or (numbered and worded))
+    elif below and len(first.cells) > 1 and exports.numbers_columns(first.cells):
+        digits = any(re.search(r"\d", cell) for cells in below for cell in cells[:2])
+        first = first._replace(heading=not digits)  # or else it may be an edge like the rest
+    return [
+        row._replace(heading=True)
+        if exports.underlines(written, row.end, len(row.filled)) and not _numbers(row.filled[:1])
+        else row
+        for row in [first, *others]
+    ]
 
 
 def _delimited(
-    head: str, at: int, options: ReadOptions, like: Layout | None, vertices: bool
+    written: str, at: int, name: str, options: ReadOptions, like: Layout | None, vertices: bool
 ) -> Layout | None:
     ends = 1 if vertices else 2
+    noise = exports.find_noise(written[at:])
+    head = written[:at] + exports.blank_out(noise, written[at:].encode()).decode()
     separator = options.separator
     if hint := re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)').match(head, at):  # as Excel reads it
         separator, at = separator or hint[1], hint.end()
@@ -271,19 +311,31 @@ def _delimited(
     if not (rows := _sample(head, at, separator, ends)):
         return None
 
+    cells = [row.cells for row in rows]
+    if not (vertices or options.source) and exports.is_matrix(cells, len(rows) < _SAMPLE):
+        raise InputError(
+            f"{name} is an adjacency matrix; save a row for each edge, or in Python pass"
+            " networkx.from_pandas_adjacency(table) or scipy.sparse.csr_array(matrix)"
+        )
+    rows = _with_heading(rows, written, separator)
     top, header = _top(head, rows, options, like, ends)
     row = rows[top]
     sample = [each.cells for each in rows[top + bool(header) :]]
     width = max(len(row.cells), ends)
     unused = {at for at, cell in enumerate(row.cells) if not cell}
+    empty = {at for at in unused if not any(any(cells[at : at + 1]) for cells in sample)}
     # A first column without a name is pandas' index: row numbers, or the ids of vertices.
     if vertices or not header:
-        unused = {at for at in unused if not any(any(cells[at : at + 1]) for cells in sample)}
+        unused = empty
     elif len(row.cells) > ends:
-        unused -= {at for at in unused if at and any(any(cells[at : at + 1]) for cells in sample)}
-    if sample and all(cells[1:2] == ["->"] for cells in sample):
+        index = int(0 in empty and len(row.filled) >= ends)  # a drawn table starts with its border
+        unused = empty | (unused & {index})
+    if sample and all(map(_has_arrow, sample)):
         unused.add(1)
-    layout = Layout(separator, width, sample=sample)
+    vector = written.startswith('"","x"', row.start) and width == 2  # as R saves one
+    if vertices and header and not row.cells[0] and exports.numbers_rows(sample):
+        unused |= {0} if vector or find_usual(row.cells[1:2], "id") == 0 else set()
+    layout = Layout(separator, width, sample=sample, noise=noise)
     if width - len(unused) >= ends:
         layout = replace(layout, unused=tuple(unused))
     if header:
@@ -301,15 +353,21 @@ def _delimited(
     if top:
         layout.notices.append(f"line {line_of(rows[0])} is taken for a title, and skipped")
     if header is None:
+        what, cure = (
+            ("a vertex", "name that column id") if vertices else ("an edge", "give --header")
+        )
         layout.notices.append(
             f"line {line_of(row)} ({', '.join(repr(cell[:40]) for cell in row.filled[:ends])})"
-            f" is read as {'a vertex' if vertices else 'an edge'}; if it is a header, give --header"
+            f" is read as {what}; if it is a header, {cure}"
         )
     konect = re.compile(r"% *(sym|asym|bip)[ \t]+[a-z]+\b").match(head, at)
     if konect and konect[1] == "sym":
         layout = replace(layout, undirected=True)
     elif konect and konect[1] == "bip" and not options.bipartite:
         layout.notices.append("the graph is bipartite, but equal ids are read as one vertex")
+    # SNAP's files that say so list each edge once, or twice.
+    if head.startswith("# Undirected graph", at) and not options.undirected:
+        layout.notices.append("line 1 calls the graph undirected; --undirected reads it so")
     return _starting(head, row.end if header else row.start, layout)
 
 
@@ -325,7 +383,10 @@ def _top(
         if (like and row.cells == like.names) or (asked_names and asked_names <= names):
             return True
         if ends == 1:
-            return find_usual(row.filled[:1], "vertex") is not None and not _numbers(row.cells[-1:])
+            usual = find_usual(row.filled[:1], "vertex") == 0 or _ID_NAME.fullmatch(row.filled[0])
+            return bool(usual or "label" in names - {row.filled[0].casefold()}) and not _numbers(
+                row.cells[-1:]
+            )
         found = [*find_ends(row.cells), find_usual(row.cells, "rating")]
         return found.count(None) < 2 or find_usual(row.cells, "weight") not in (None, 0, 1)
 
@@ -348,6 +409,8 @@ def _top(
 
     def is_header(k: int) -> bool:
         row = rows[k]
+        if row.heading and len(row.filled) >= ends:
+            return True
         if len(row.filled) < ends or any(map(_FIGURES.fullmatch, row.filled[:ends])):
             return False
         return is_named(row) or (above_numbers(k, range(len(row.cells))) and not recurs(k))

@@ -16,6 +16,7 @@ SEPARATORS = {
     "comma": ",",
     "pipe": "|",
     "::": "::",
+    "ctrl-a": "\x01",  # Hive's
     "blanks": BLANKS,
 }
 

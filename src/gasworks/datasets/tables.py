@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gasworks.datasets.columns import edge_fields, vertex_fields
+from gasworks.datasets.columns import edge_fields, holds, vertex_fields
 from gasworks.datasets.files import File
 from gasworks.datasets.options import ReadOptions
 from gasworks.datasets.rows import Attempt, BadRow, Rows, Source
@@ -74,12 +74,16 @@ def column_file_source(file: File, form: str, options: ReadOptions, vertices: bo
     """A "Parquet" or an "Arrow" file."""
     with _column_file(file, form) as reader:
         if form == "Parquet":
-            names, footer = reader.schema_arrow.names, reader.metadata
+            schema, footer = reader.schema_arrow, reader.metadata
             groups = [footer.row_group(at).num_rows for at in range(footer.num_row_groups)]
         else:
-            names, footer = reader.schema.names, None
+            schema, footer = reader.schema, None
             groups = [len(reader.get_batch(at)) for at in range(reader.num_record_batches)]
-    chosen = _choose(file.name, form, names, len(names), options, vertices)
+    names = schema.names
+    kinds = [
+        "dates" if str(each).startswith(("date", "timestamp")) else "" for each in schema.types
+    ]
+    chosen = _choose(file.name, form, names, kinds, options, vertices)
     return ColumnFileSource(
         size=sum(groups), file=file, groups=groups, names=names, footer=footer, **chosen
     )
@@ -116,7 +120,8 @@ def table_source(data: Any, options: ReadOptions, vertices: bool) -> Source:
         columns = _transposed(data)
         declared = len(columns) == 3  # NetworkX's weighted edges
     names = [str(name) for name in names]
-    chosen = _choose("the table", "in memory", names, len(columns), options, vertices, declared)
+    kinds = [holds(column) if hasattr(column, "__len__") else "" for column in columns]
+    chosen = _choose("the table", "in memory", names, kinds, options, vertices, declared)
     used = {at: _array(columns[at], at in chosen["fields"].ids) for at in chosen["fields"].used}
     if len(sizes := {len(column) for column in used.values()}) > 1:
         raise InputError("the table's columns differ in length")
@@ -124,14 +129,15 @@ def table_source(data: Any, options: ReadOptions, vertices: bool) -> Source:
 
 
 def _choose(
-    name: str, form: str, names: list[str], width: int, options: ReadOptions, vertices: bool,
-    declared: bool = False,
+    name: str, form: str, names: list[str], kinds: list[str], options: ReadOptions,
+    vertices: bool, declared: bool = False,
 ) -> dict[str, Any]:  # fmt: skip
+    width = len(kinds)
     if vertices:
         fields = vertex_fields(names, width)
     else:
         numbered = width > 2 and names[:1] in ([""], ["Unnamed: 0"])  # as pandas saves its index
-        fields = edge_fields(names, width, options, [0] if numbered else [], declared)
+        fields = edge_fields(names, width, options, [0] if numbered else [], declared, kinds)
     origin = Origin(name, form, **fields.labels)  # type: ignore[arg-type]
     demands = {"finite": options.finite, "nonnegative": options.nonnegative}
     return {"origin": origin, "fields": fields, **demands}

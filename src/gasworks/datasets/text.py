@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from gasworks.datasets import tidy
+from gasworks.datasets import exports, tidy
 from gasworks.datasets.cells import INTEGER, NUMBER, TEXT, read_cells
-from gasworks.datasets.columns import edge_fields, vertex_fields
+from gasworks.datasets.columns import edge_fields, holds, vertex_fields
 from gasworks.datasets.files import File
 from gasworks.datasets.layout import LONG_LINE, Layout, text_fault
 from gasworks.datasets.limits import MAX_LINE
@@ -31,7 +32,9 @@ def text_source(file: File, layout: Layout, options: ReadOptions, vertices: bool
     if vertices:
         fields = vertex_fields(layout.names, layout.width, layout.unused)
     else:
-        fields = edge_fields(layout.names, layout.width, options, layout.unused, bool(layout.shape))
+        kinds = [holds(column) for column in zip_longest(*layout.sample[:10], fillvalue="")]
+        declared = bool(layout.shape)
+        fields = edge_fields(layout.names, layout.width, options, layout.unused, declared, kinds)
     fields.notices[:0] = layout.notices
     cells = [row[at] for row in layout.sample for at in fields.numbers.values() if at < len(row)]
     names = {separator: name for name, separator in SEPARATORS.items()}
@@ -121,6 +124,8 @@ class TextSource(Source):
     def _read(self, block: tidy.Block, final: bool, attempt: Attempt, span: int) -> Rows:
         if fault := _long_line(block):
             return Rows(bad=[BadRow(*fault)])
+        if self.layout.noise:
+            block = tidy.Block.of(exports.blank_out(self.layout.noise, block.text.tobytes()))
         columns = self._cut(block, False, attempt, surveyed=False)
         if not columns:
             flags = tidy.survey(block, self.layout)
@@ -154,7 +159,9 @@ class TextSource(Source):
                 causes[row] = self._cause(states[row])
         for row, cause in sorted(causes.items()):
             _, line, start, end = tidied.rows[row].tolist()
-            rows.bad.append(BadRow(line, cause, block.text[start:end].tobytes()))
+            text = block.text[start:end].tobytes()
+            if not re.fullmatch(exports.FRAME.encode(), text):  # a footer, far below the head
+                rows.bad.append(BadRow(line, cause, text))
         rows.lines = tidied.lines
         return rows
 

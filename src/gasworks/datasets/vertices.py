@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gasworks.datasets.files import paths_of
+from gasworks.datasets.files import paths_of, splittable
 from gasworks.datasets.inputs import open_input
 from gasworks.datasets.notation import Notation
 from gasworks.datasets.options import ReadOptions
@@ -40,6 +40,9 @@ def read_vertex_table(
         columns = {str(name): _typed([row.get(name) for row in rows], False) for name in names}
         return Ids([key for key, _ in pairs]), columns
     ids, batches, typed = _read(data, ReadOptions.of(options), False)
+    # A label needs a second column, so here "ann red" is not one name.
+    if exact and splittable(data) and not any(rows.values for rows in batches):
+        ids, batches, typed = _read(data, ReadOptions.of({"separator": "blanks"} | options), False)
     names = dict.fromkeys(name for rows in batches for name in rows.values)
     if any(rows.values.keys() != names.keys() for rows in batches):
         raise InputError("the files of vertices differ in their columns")
