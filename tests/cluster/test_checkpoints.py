@@ -153,6 +153,46 @@ def test_a_lost_worker_is_replaced(sessions, saving, caplog, saves):
     assert result.program.seen == whole.program.seen
 
 
+def counting():
+    """A program whose hook keeps its count inside an object that has no importable class."""
+
+    class Counter:
+        rounds = 0
+
+    class Counting(gw.VertexProgram):
+        step: int = 0
+        always_awake, counter = True, Counter()
+
+        class State:
+            total: int = 0
+
+        def apply(self, v, total):
+            v.total += self.step
+            return True
+
+        def between_rounds(self, run):
+            self.step = self.counter.rounds = self.counter.rounds + 1
+
+    return Counting()
+
+
+def test_an_object_that_the_hook_changes_starts_again_with_the_run(sessions):
+    pids = pids_of(sessions[2])
+
+    def progress(doing):
+        if doing.startswith("round 6:") and pids:
+            os.kill(pids.pop(), signal.SIGKILL)
+            pids.clear()
+
+    result = gw.run(counting(), sessions[2], rounds=10, kernel="python", progress=progress)
+    assert not pids and set(result["total"]) == {sum(range(10))}
+
+
+def test_such_an_object_is_not_left_out_of_a_checkpoint_in_silence(sessions, saving, caplog):
+    gw.run(counting(), sessions[1], rounds=3, kernel="python", **saving)
+    assert "between_rounds has changed self.counter, a Counter" in caplog.text
+
+
 def test_another_run_is_refused_and_the_checkpoint_stays(sessions, ring, saving, tmp_path):
     class Other(Tokens):
         def priority(self, v):
@@ -248,6 +288,7 @@ def test_attributes_of_many_kinds_pass_through_a_file(tmp_path):
         "nested": {(1, 2): {"a", "b"}, "$array": collections.Counter("aab")},
         "recent": collections.deque([1.5], maxlen=3),
         "best": Best(0.25),
+        "groups": collections.defaultdict(list, a=[1]),
         "table": np.arange(6).reshape(2, 3).T,
         "nothing": np.zeros((0, 2)),
     }

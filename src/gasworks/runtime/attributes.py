@@ -1,14 +1,16 @@
 """A program's attributes as plain data, so that what its hook has done can be saved or undone."""
 
 import collections
+import copy
 import dataclasses
 import enum
 import hashlib
 import inspect
+import io
 import pickle
 import random
 from contextlib import suppress
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from ..gas.program import Direction
 
 _COLLECTIONS = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, collections.OrderedDict, collections.Counter)
+_FACTORIES = (int, float, list, set, dict)  # of a defaultdict
 
 
 class Unsaveable(Exception):
@@ -58,6 +61,7 @@ class Attributes:
             with suppress(Unsaveable, RecursionError):
                 self.frozen[name] = self._freeze(value, learn=True)
         self.opaque = {k: _look(v) for k, v in self.first.items() if k not in self.frozen}
+        self.spares = {k: _copied(self.first[k]) for k, v in self.opaque.items() if type(v) is bytes}
 
     def changes(self) -> dict[str, Any]:
         """The frozen values of those that are not as they were at first."""
@@ -78,9 +82,12 @@ class Attributes:
         program = self.program
         for name in vars(program).keys() - self.own:
             delattr(program, name)
-        for name, value in self.first.items():
-            if name in self.opaque and name in self.own:
-                setattr(program, name, value)
+        for name, look in self.opaque.items():
+            if name in self.spares and _look(self.first[name]) != look:  # changed in place
+                self.first[name] = _copied(self.spares[name])
+                self.opaque[name] = _look(self.first[name])
+            if inspect.getattr_static(program, name, None) is not self.first[name]:
+                setattr(program, name, self.first[name])
         for name, frozen in (self.frozen | changes).items():
             setattr(program, name, self._thaw(frozen))
 
@@ -100,6 +107,8 @@ class Attributes:
             return ["Random", self._freeze(value.getstate())]
         if kind is collections.deque:
             return ["deque", each([list(value), value.maxlen])]
+        if kind is collections.defaultdict and value.default_factory in _FACTORIES:
+            return ["defaultdict", each([value.default_factory(), dict(value)])]
         if learn:
             self.kinds[name] = kind
         if self.kinds.get(name) is kind:
@@ -134,6 +143,9 @@ class Attributes:
                 return generator
             case "deque":
                 return collections.deque(*map(self._thaw, held))
+            case "defaultdict":
+                default, entries = map(self._thaw, held)
+                return collections.defaultdict(type(default), entries)
         kind: Any = self.kinds[name]
         if issubclass(kind, enum.Enum):
             return kind(self._thaw(held))
@@ -146,8 +158,22 @@ class Attributes:
         return kind(dict(items) if kind in _MAPPINGS else items)
 
 
+class _Looker(pickle.Pickler):
+    """Code stands for itself: a lambda or a local class has no name to be pickled by."""
+
+    def persistent_id(self, item: Any) -> int | None:
+        return id(item) if isinstance(item, type | FunctionType | ModuleType) else None
+
+
 def _look(value: Any) -> bytes | int:
     """Enough to tell whether an object has changed. The pickle is never kept or loaded."""
     with suppress(Exception):
-        return hashlib.sha256(pickle.dumps(value)).digest()
+        _Looker(stream := io.BytesIO()).dump(value)
+        return hashlib.sha256(stream.getbuffer()).digest()
     return id(value)
+
+
+def _copied(value: Any) -> Any:
+    with suppress(Exception):
+        return copy.deepcopy(value)
+    return value
