@@ -4,15 +4,18 @@ import csv
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
+import scipy.sparse
 from conforming import DAMPING, GRAPHS, Distance, Influence, answer, sessions  # noqa: F401
 
 import gasworks as gw
 from gasworks.algorithms.compare import distance
 from gasworks.algorithms.picture import _shares
 from gasworks.gas import MODES
+from gasworks.runtime import holding
 from gasworks.runtime.trace import SLOWED, WAITING, Probe, Trace
 
 COUNTS = ["rounds", "vertex_updates", "edge_visits", "bytes_sent"]
@@ -102,6 +105,37 @@ def test_a_refused_mode_is_left_out_unless_it_was_named(sessions, caplog):
 def test_bad_options_are_refused_before_any_reading(options, message):
     with pytest.raises(gw.InputError, match=message):
         gw.compare(gw.pagerank, "no such file", **options)
+
+
+@pytest.mark.parametrize("lent", [False, True])
+def test_als_starts_its_workers_and_merges_its_ratings_once(lent, monkeypatch, caplog):
+    rows = [(u, i, u * i % 5 + 1.0) for u in range(30) for i in range(20) if (u + i) % 3]
+    rows.append(rows[0])
+    loss = gw.als(rows, rounds=3).report.facts["loss"]
+    reading = {"bipartite": True, "third_is_weight": True}
+    with gw.Session(rows, **reading, workers=1 + lent) as session:
+        crews, launch = [], holding.Holding._launch
+        monkeypatch.setattr(holding.Holding, "_launch", lambda h: crews.append(h) or launch(h))
+        caplog.clear()
+        table = gw.compare("als", session if lent else rows, modes="sync,waves", rounds=3)
+    assert table["error"] == pytest.approx(loss, rel=1e-3) and table["bytes_sent"].all()
+    assert [each.crew for each in crews] == [None]
+    assert caplog.text.count("rows are averaged") == 1
+
+
+def test_gimv_multiplies_by_the_matrix_and_not_its_transpose():
+    matrix = scipy.sparse.csr_array([[1.0, 2], [0, 3]])
+    how = {"combine2": lambda m, v: m * v, "combine_all": sum, "assign": lambda old, new: new}
+    how |= {"vector": [1.0, 10], "rounds": 1, "kernel": "python", "workers": 1}
+    table = gw.compare(gw.gimv, matrix, modes="sync", score=lambda r: r["value"][0], **how)
+    assert table["error"].tolist() == [21]
+
+
+def test_the_report_has_the_time_for_reading(monkeypatch):
+    start = holding.Holding._start
+    monkeypatch.setattr(holding.Holding, "_start", lambda h: time.sleep(0.05) or start(h))
+    table = gw.compare("pagerank", [(0, 1)], modes="sync", workers=1, kernel="python")
+    assert table.report.seconds.read >= 0.05
 
 
 def test_distance_counts_infinities_and_labels():

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..errors import InputError
 from ..graph import Graph, Ids
 from ..runtime import Session
 from ..runtime.options import split
+from ..runtime.session import derived, once, original
 from .command import Option, command
 from .recommender import archive, evaluation
 from .recommender.model import ALSModel, Scores, whole_number
@@ -75,7 +77,7 @@ def als(
     recipe = Recipe(implicit, 32 if rank is None else rank, regularization, confidence)
 
     # Repeats are merged, and items ranked, in this process; only the training needs workers.
-    lent = isinstance(graph, Session)
+    lent = isinstance(original(graph), Session)
     here = engine if lent else engine | {"workers": 1, "client": None}
     data, how = (Graph(Ids([]), np.zeros(0), np.zeros(0)), {}) if trained else (graph, reading)
     with (
@@ -89,7 +91,7 @@ def als(
             session.report = model.report()
         else:
             recipe = replace(recipe, engine=vars(session.options) if lent else engine)
-            model = _train(session, recipe, holdout, k or 10)
+            model = _train(graph, session, recipe, holdout, k or 10)
         if save is not None:
             with phase("write"):
                 model.save(save)
@@ -123,29 +125,34 @@ def _whole(session: Session) -> Graph:
     return datasets.read(graph, bipartite=True)
 
 
-def _train(session: Session, recipe: Recipe, holdout: float | None, k: int) -> ALSModel:
+def _ratings(session: Session, implicit: bool) -> Ratings:
     if session.graph.undirected:
         raise InputError("als cannot use an undirected graph: a row leads from a user to an item")
     with phase("partition"):
         graph = _whole(session)
-        if graph.weight is None and not recipe.implicit:
+        if graph.weight is None and not implicit:
             log.warning("%s has no ratings, so its rows count as --implicit", graph.origin.name)
-            recipe = replace(recipe, implicit=True)
-        ratings = Ratings.of(graph, add=recipe.implicit)
+        ratings = Ratings.of(graph, add=(add := implicit or graph.weight is None))
+    if repeats := graph.edges - len(ratings):
+        merged = "added up" if add else "averaged"
+        log.warning("a pair's rows are %s; repeats: %s", merged, f"{repeats:,}")
+    return ratings
+
+
+def _train(data: Any, session: Session, recipe: Recipe, holdout: float | None, k: int) -> ALSModel:
+    ratings = once(data, "ratings", partial(_ratings, session, recipe.implicit))
+    recipe = replace(recipe, implicit=recipe.implicit or session.graph.weight is None)
     if recipe.confidence and not recipe.implicit:
         raise InputError("--confidence needs --implicit")
-    if repeats := graph.edges - len(ratings):
-        merged = "added up" if recipe.implicit else "averaged"
-        log.warning("a pair's rows are %s; repeats: %s", merged, f"{repeats:,}")
     facts = {}
     if holdout:
         train, test = evaluation.split(ratings, holdout, session.options.seed)
-        model, _ = recipe.train(train)
+        model, _ = recipe.train(train, partial(derived, data, "not held out"))
         if recipe.implicit:
             facts = evaluation.ranking_quality(model, train, test, k)
         else:
             facts = evaluation.rating_error(model, train, test)
-    model, report = recipe.train(ratings)
+    model, report = recipe.train(ratings, partial(derived, data, "all"))
     report.facts |= facts
-    session.report = replace(report, edges=graph.edges, input=session.report.input)
+    session.report = replace(report, edges=session.report.edges, input=session.report.input)
     return model

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..gas import IN, MAX, MIN, OUT, SUM, VertexProgram
 from ..runtime import Result, Session
+from ..runtime.session import original
 
 Operation = Callable[[Any, Any], Any]
 
@@ -45,7 +46,7 @@ def gimv(
     >>> product["value"].tolist()
     [21.0, 30.0]
     """
-    if isinstance(matrix, np.ndarray):
+    if isinstance(original(matrix), np.ndarray):
         raise InputError("an array could be a matrix or edges: give csr_array(it) or gw.read(it)")
     if not (callable(combine2) and callable(assign)):
         raise InputError("combine2 and assign must be functions of two numbers")
@@ -61,7 +62,8 @@ def gimv(
         class Product(VertexProgram):
             slack: float = tolerance if start.dtype.kind == "f" else 0.0
 
-            gather_edges = OUT if hasattr(matrix, "tocoo") else IN  # M[i, j] is read as i -> j
+            # M[i, j] is read as i -> j
+            gather_edges = OUT if hasattr(original(matrix), "tocoo") else IN
             combine = combiner or combine_all
 
             class State:

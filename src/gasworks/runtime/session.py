@@ -4,11 +4,11 @@ import copy
 import logging
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,8 @@ from .result import Result
 from .worker import Listener
 
 log = logging.getLogger("gasworks")
+
+T = TypeVar("T")
 
 
 def run(program: Any, graph: Any, initial: Any = None, **options: Any) -> Result:
@@ -62,7 +64,7 @@ class Session:
         self._started, self._clock = time.perf_counter(), Clock()
         engine, reading = split(options)
         if isinstance(data, Reused):
-            data, reading = data.open(needs, options), {}
+            data, reading = data.open(needs, options, self._clock), {}
         self._borrowed = isinstance(data, Session)
         if not self._borrowed and "workers" not in engine:
             engine["workers"] = default_workers(engine.get("client"))
@@ -204,15 +206,38 @@ class Reused:
     def __init__(self, data: Any) -> None:
         self.data = data
         self.session: Session | None = None
+        self.made: dict[str, Any] = {}  # by `once`
 
-    def open(self, needs: dict[str, Any] | None, options: dict[str, Any]) -> Session:
-        lasting = options | dict.fromkeys(("mode", "rounds", "probe"))
-        self.session = self.session or Session(self.data, needs, **lasting)
+    def open(self, needs: dict[str, Any] | None, options: dict[str, Any], clock: Clock) -> Session:
+        """The time for reading goes on the clock of the call that needed it."""
+        if self.session is None:
+            lasting = options | dict.fromkeys(("mode", "rounds", "probe"))
+            self.session = Session(self.data, needs, **lasting)
+            clock.add(self.session._clock.seconds)
         return self.session
 
     def close(self) -> None:
-        if self.session:
-            self.session.close()
+        for each in (*self.made.values(), self.session):
+            if isinstance(each, Reused | Session):
+                each.close()
+
+
+def original(data: Any) -> Any:
+    """What the user gave, for an algorithm that must know its kind."""
+    return data.data if isinstance(data, Reused) else data
+
+
+def once(data: Any, name: str, make: Callable[[], T]) -> T:
+    """What an algorithm makes of its data. If that is `Reused`, only the first call makes it."""
+    made: dict[str, T] = data.made if isinstance(data, Reused) else {}
+    if name not in made:
+        made[name] = make()
+    return made[name]
+
+
+def derived(data: Any, name: str, graph: Graph) -> Any:
+    """A graph that was made from the data, to be reused if the data is."""
+    return once(data, name, partial(Reused, graph)) if isinstance(data, Reused) else graph
 
 
 def _colours(worker: Any, layout: Layout) -> tuple[np.ndarray, dict[str, np.ndarray]]:

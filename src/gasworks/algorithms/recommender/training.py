@@ -1,5 +1,6 @@
 """From ratings to a model: scale them, run a program on the workers, and scale its answer back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,8 +59,11 @@ class Recipe:
         if not (self.confidence is None or 0 < self.confidence <= 1e4):
             raise InputError(f"--confidence must be above 0, up to 1e4; got {self.confidence}")
 
-    def train(self, ratings: Ratings) -> tuple[ALSModel, Report]:
-        """The model, and the report of the run, with the loss for each rating among its facts."""
+    def train(self, ratings: Ratings, keep: Callable[[Graph], Any]) -> tuple[ALSModel, Report]:
+        """The model, and the report of the run, with the loss for each rating among its facts.
+
+        `keep` turns the scaled ratings into the data of a session.
+        """
         mean, scale, bounds = 0.0, 1.0, (-np.inf, np.inf)
         with phase("partition"):
             if self.implicit:
@@ -72,7 +76,7 @@ class Recipe:
             rated = np.count_nonzero(count_arcs(graph, graph.n, Arcs(BOTH, graph.n), False, False))
             seen = ratings.seen
         users, loss = len(ratings.user_ids), untrained if self.implicit else 0.0
-        result = self._run(graph, users=users, rated=rated, untrained=untrained, loss=loss)
+        result = self._run(keep(graph), users=users, rated=rated, untrained=untrained, loss=loss)
         factors = result["factors"] * np.float32(np.sqrt(scale))
         biases = result["bias"] * np.float32(scale)
         left, right = [
