@@ -61,7 +61,9 @@ class Attributes:
             with suppress(Unsaveable, RecursionError):
                 self.frozen[name] = self._freeze(value, learn=True)
         self.opaque = {k: _look(v) for k, v in self.first.items() if k not in self.frozen}
-        self.spares = {k: _copied(self.first[k]) for k, v in self.opaque.items() if type(v) is bytes}
+        self.spares = {
+            k: _copied(self.first[k]) for k, v in self.opaque.items() if type(v) is bytes
+        }
 
     def changes(self) -> dict[str, Any]:
         """The frozen values of those that are not as they were at first."""
