@@ -237,6 +237,30 @@ def test_a_saved_model_answers_as_the_run_did(matrix, tmp_path, name, monkeypatc
     np.testing.assert_allclose(scores, all_scores(model)[matrix > 0].clip(1, 5), atol=1e-5)
 
 
+def test_a_model_file_of_version_1_opens(tmp_path):
+    """These are the members that docs/als.md gives. Every later release must read them."""
+    np.savez(
+        tmp_path / "model.npz",
+        gasworks_als=np.int64(1),
+        user_ids=np.frombuffer("annzoé".encode(), np.uint8),
+        user_ids_offsets=np.int64([0, 3, 7]),
+        item_ids=np.int64([30, 10, 20]),
+        user_factors=np.float32([[1, 0], [0.5, 2]]),
+        item_factors=np.float32([[1, 1], [0.5, -1], [-1, 0.25]]),
+        user_biases=np.float32([0.25, 0]),
+        item_biases=np.float32([0, 0.5, -0.5]),
+        seen_start=np.int64([0, 1, 2]),
+        seen_items=np.int32([0, 1]),
+        mean=np.float64(3),
+        bounds=np.float64([1, 5]),
+    )
+    assert gw.als(tmp_path / "model.npz").to_arrow().to_pydict() == {
+        "user": ["ann", "ann", "zoé", "zoé"],
+        "item": [10, 20, 30, 20],
+        "score": [4.25, 1.75, 5, 2.5],
+    }
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
