@@ -16,6 +16,7 @@ from resumable import ROWS, SOURCE, TARGET, WEIGHT, N, Tokens, Wear, passed_on, 
 from scipy.sparse.csgraph import dijkstra
 
 import gasworks as gw
+from gasworks.gas.sprint import AFTER
 from gasworks.runtime import checkpoints
 from gasworks.runtime.attributes import Attributes, Unsaveable
 
@@ -118,6 +119,16 @@ def test_edges_and_held_vertices_move_to_other_workers(sessions, saving, caplog)
     np.minimum.at(lengths := np.full((N, N), np.inf), (SOURCE, TARGET), WEIGHT)
     np.testing.assert_allclose(found, dijkstra(lengths, indices=0))
     assert caplog.text.count("resuming") == 2
+
+
+@pytest.mark.parametrize("rounds", [AFTER + 1, AFTER + 9, None])
+def test_rounds_that_workers_agree_on_end_and_resume_as_others_do(sessions, saving, rounds):
+    options = {"start": 0, "mode": "sync", "rounds": rounds}
+    alone, whole = (gw.distances(sessions[workers], **options) for workers in (1, 2))
+    assert whole.report.rounds == alone.report.rounds > AFTER
+    assert whole["distance"].tolist() == alone["distance"].tolist()
+    interrupt(AFTER, gw.distances, sessions[2], **options, **saving)
+    assert everything(gw.distances(sessions[2], **options, **saving)) == everything(whole)
 
 
 def test_an_exclusive_program_resumes(sessions, saving, caplog):

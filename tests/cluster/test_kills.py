@@ -35,9 +35,10 @@ def undisturbed(*words):
 
 
 def wait_for_moment(moment, dice, command, sockets, saved):
-    def wait(condition):
+    def wait(condition, pause=0.002):
         deadline = time.monotonic() + 120
-        while not condition():  # without a sleep: a draft lasts for a millisecond
+        while not condition():
+            time.sleep(pause)
             assert command.poll() is None, command.communicate()[1]
             assert time.monotonic() < deadline
 
@@ -50,7 +51,8 @@ def wait_for_moment(moment, dice, command, sockets, saved):
         wait(lambda: not os.listdir(sockets))
     if moment in ("running", "saving"):
         save = dice.randint(1, 6)
-        wait(lambda: newest() > save)  # it is seen first as a draft
+        wait(newest)  # the workers may be compiling, and need the cores
+        wait(lambda: newest() > save, 0)  # it is seen first as a draft, for a millisecond
     time.sleep(dice.uniform(0, {"starting": 0.2, "saving": 0}.get(moment, 0.01)))
     return pids
 

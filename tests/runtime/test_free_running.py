@@ -1,5 +1,6 @@
 """`async` and `ssp`: the end of a run, the staleness bound, aggregators, limits and refusals."""
 
+import itertools
 import os
 import random
 
@@ -45,10 +46,12 @@ def test_delayed_and_reordered_messages(sessions, seed):
 
 
 def test_200_async_runs_in_a_row(sessions):
-    algorithms, partitions = list(ALGORITHMS), ["rows", "ranges", "grid"]
-    for run in range(200):
-        options = {"mode": "async", "partition": partitions[run % len(partitions)]}
-        conform(sessions("mixed", 4), algorithms[run % len(algorithms)], "mixed", **options)
+    """It is the end of a run that can go wrong, so most are of algorithms that end soon."""
+    brief = [name for name, each in ALGORITHMS.items() if not each.error]
+    algorithms = itertools.chain(list(ALGORITHMS) * 3, itertools.cycle(brief))
+    for run, algorithm in zip(range(200), algorithms, strict=False):
+        options = {"mode": "async", "partition": ["rows", "ranges", "grid"][run % 3]}
+        conform(sessions("mixed", 4), algorithm, "mixed", **options)
 
 
 def test_a_straggler_holds_back_ssp_at_its_bound_and_async_not_at_all(sessions):
