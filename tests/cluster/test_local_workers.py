@@ -10,6 +10,7 @@ import signal
 import stat
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -164,6 +165,18 @@ def test_lost_workers_are_replaced_a_bounded_number_of_times(session, tmp_path, 
         patient.execute(job, 3)
     assert sum(patient.execute(job, 3)) == len(ROWS)
     assert caplog.text.count("starting new workers (retry 1 of 1)") == 2
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_threads_take_turns_on_a_session_and_a_run_cannot_reenter_it(workers):
+    def ranks(damping, **options):
+        return gw.pagerank(session, damping=damping, **options)["rank"].tolist()
+
+    dampings = [0.5, 0.6, 0.7, 0.8]
+    with gw.Session(ROWS[:300] % 100, workers=workers) as session, ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ranks, dampings)) == list(map(ranks, dampings))
+        with pytest.raises(gw.InputError, match="inside one of its own runs"):
+            ranks(0.5, progress=lambda doing: doing.startswith("round") and ranks(0.6))
 
 
 def test_a_dropped_session_ends_its_workers():

@@ -2,9 +2,10 @@
 
 import logging
 import os
+import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -59,6 +60,7 @@ class Holding:
         self.lent: WeakSet[Ids] = WeakSet()  # columns of results that need the workers
         self._solo = options.workers == 1 and options.client is None
         self._folder, self._unreachable = os.sep, False
+        self._lock, self._working = threading.RLock(), False
         with suppress(OSError):  # it may have been removed
             self._folder = os.getcwd()
         try:
@@ -134,15 +136,28 @@ class Holding:
         self, job: Any, args: list[tuple[Any, ...]], listener: Listener | None = None
     ) -> list[Any]:
         """One attempt at a job, with arguments for each worker."""
-        if self.crew is None:
-            raise InputError("this session is closed")
-        if not self.crew.alive:  # an earlier job failed
-            outline, edges = self._start()
-            if (outline.n, edges) != (self.outline.n, self.edges):
-                self.close()
-                raise InputError(f"{outline.origin.name} has changed since the session read it")
-        results: list[Any] = self.crew.execute(job, args, listener)
+        with self._turn():
+            if self.crew is None:
+                raise InputError("this session is closed")
+            if not self.crew.alive:  # an earlier job failed
+                outline, edges = self._start()
+                if (outline.n, edges) != (self.outline.n, self.edges):
+                    self.close()
+                    raise InputError(f"{outline.origin.name} has changed since the session read it")
+            results: list[Any] = self.crew.execute(job, args, listener)
         return results
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """A crew does one job at a time, and ZeroMQ's sockets serve one thread at a time."""
+        with self._lock:
+            if self._working:
+                raise InputError("a session cannot be used from inside one of its own runs")
+            self._working = True
+            try:
+                yield
+            finally:
+                self._working = False
 
     def find(self, ids: Any) -> np.ndarray:
         """The index of each id, or -1."""
@@ -170,6 +185,7 @@ class Holding:
         return parts[0] if len(parts) == 1 else Ids.concat(parts)
 
     def close(self) -> None:
-        if self.crew:
-            self.crew.close()
-        self.crew = None
+        with self._lock:
+            if self.crew:
+                self.crew.close()
+            self.crew = None
