@@ -57,6 +57,13 @@ def test_values_that_are_not_finite_come_last(descending, order):
         assert "".join(best.ids) == order[:k]
 
 
+@pytest.mark.parametrize("by", ["id", "vector"])
+def test_only_numbers_give_an_order(by):
+    result = Result({"id": Ids(["a", "b"]), "vector": np.eye(2)}, Report())
+    with pytest.raises(gw.InputError, match=f"cannot order by {by}"):
+        result.top(1, by)
+
+
 def test_the_workers_end_with_the_result():
     result = gw.components([(1, 2)], workers=2, collect=False)
     pids = result.table["id"].holding.execute(lambda worker: os.getpid())

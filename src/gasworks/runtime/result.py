@@ -103,6 +103,8 @@ class Result:
         rows, by = np.arange(len(self)), self._order(by)
         if by:
             keys = self[by]
+            if keys.dtype.kind not in "biuf" or keys.ndim > 1:
+                raise InputError(f"cannot order by {by}: it is not a column of single numbers")
             if self.descending:
                 keys = -keys if keys.dtype.kind == "f" else ~keys
             if keys.dtype.kind == "f":
