@@ -28,7 +28,10 @@ def find_noise(head: str) -> str:
 
 def blank_out(noise: str, text: bytes) -> bytes:
     """`text` with blanks in place of the `noise`, so that all else stays where it was."""
-    return re.sub(noise.encode(), lambda match: b" " * len(match[0]), text) if noise else text
+    # Most blocks lie inside the frame, and a plain search is ten times as fast as the pattern.
+    if not noise or (noise == FRAME and not any(m in text for m in (b"--", b"=", b"`", b" row"))):
+        return text
+    return re.sub(noise.encode(), lambda match: b" " * len(match[0]), text)
 
 
 def underlines(head: str, at: int, columns: int) -> bool:
