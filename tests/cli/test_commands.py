@@ -48,6 +48,8 @@ def test_output_and_top(gasworks, tmp_path):
     ("words", "message"),
     [
         ("pagerank missing.tsv", "missing.tsv: No such file"),
+        ("run mine.py:Mine edges.tsv --decay 0.5", "did you mean --set decay=VALUE"),
+        ("run edges.tsv mine.py:Mine", "the program comes first"),
         ("pagerank edges.tsv --dampng 0.5", "did you mean --damping"),
         ("pagerank edges.tsv -o edges.tsv", "it is an input"),
         ("pagerank edges.tsv -o x.tsv --report ./x.tsv", "the same name"),

@@ -24,7 +24,9 @@ class Parser(argparse.ArgumentParser):
 
     def refuse(self, words: list[str]) -> NoReturn:
         flag = next((word for word in words if word.startswith("-")), words[0]).partition("=")[0]
-        close = difflib.get_close_matches(flag, self._option_string_actions, 1)
+        close = difflib.get_close_matches(flag, self._option_string_actions, 1, cutoff=0.7)
+        if not close and "--set" in self._option_string_actions:  # a program's own parameter
+            close = [f"--set {flag.lstrip('-')}=VALUE"]
         self.error(f"unknown option {flag}" + (f" (did you mean {close[0]}?)" if close else ""))
 
 

@@ -26,6 +26,8 @@ PROGRAM = Option("program", "PROGRAM.py:Class", "the file, and the class in it")
     Option("--column", "COL", "an input column for `edge.COL`", keyword="columns", repeat=True),
 )
 def run(graph: Any, program: str, given: Any = (), **options: Any) -> runtime.Result:
+    if ".py" not in program and isinstance(graph, list) and ".py:" in graph[0]:
+        raise InputError(f"{program}: the program comes first, as in `run mine.py:Class edges.tsv`")
     with redirect_stdout(sys.stderr):  # standard output is for the result
         return runtime.run(load(program, given), graph, **options)
 
