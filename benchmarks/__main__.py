@@ -13,7 +13,7 @@ from benchmarks.harness import HERE, Failed, Result, Run, measure
 from benchmarks.inputs import Inputs
 from benchmarks.suites import OPTIONAL, SUITES, Target
 
-OURS = "gasworks", "frame"
+OURS = "gasworks", "frame", "dask"
 
 
 def parse(argv: list[str] | None) -> argparse.Namespace:
@@ -22,7 +22,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     listing = f"default: {', '.join(SUITES)}. Only when named: {', '.join(OPTIONAL)}"
     add("suites", nargs="*", metavar="SUITE", default=list(SUITES), help=listing)
     add("--inputs", type=Path, metavar="DIR", help="use the files there, and make the missing ones")
-    add("--real", type=Path, metavar="DIR", help="holds email-Eu-core and its labels (`fetch`)")
+    add("--real", type=Path, metavar="DIR", help="holds the public data sets (`fetch`)")
     add("--seed", type=int, default=0, metavar="N", help="of the inputs that have to be made")
     add("--repeats", type=int, default=3, metavar="N", help="report the median of N runs (3)")
     add("--only", action="append", metavar="INPUT", help="the targets on this input; repeatable")

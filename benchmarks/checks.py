@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.peers import Options, read_edges, read_table, table, with_scipy
+from benchmarks.peers import DAMPING, Options, parse, read_edges, read_table, table, with_scipy
 
 Quality = dict[str, float]
 
@@ -47,6 +47,16 @@ def busiest(file: Path) -> str:
     return str(
         _cached(file, "busiest", lambda: read_table(file).select(pl.nth(0).mode().min())).item()
     )
+
+
+def sweeps(file: Path) -> int:
+    """How many plain sweeps from ranks of 1, normalised at the end, come within the tolerance."""
+    options = parse(["pagerank", str(file)])
+    right, (inward, share) = reference(options)["rank"], with_scipy.pull(read_edges(options))
+    rank, count = np.ones(len(right)), 0
+    while np.abs(rank / rank.sum() - right.to_numpy()).sum() > options.tolerance:
+        rank, count = 1 - DAMPING + inward @ (rank * share), count + 1
+    return count
 
 
 def reference(options: Options) -> pl.DataFrame:
@@ -157,9 +167,26 @@ def _predictions(result: pl.DataFrame, options: Options) -> Quality:
     return {"RMSE": float(np.sqrt(((both["score"] - both["rating"]) ** 2).mean()))}
 
 
+def _waits(result: pl.DataFrame, options: Options) -> Quality:
+    _require((_numbers(result["error"]) <= options.tolerance).all(), "a mode ends too far off")
+    waited = _numbers(result["waiting"]) * _numbers(result["seconds"])
+    return {
+        f"seconds {mode} waits": each for mode, each in zip(result["mode"], waited, strict=True)
+    }
+
+
+def _cut(result: pl.DataFrame, options: Options) -> Quality:
+    return {name: _numbers(result[name]).item() for name in ("replication", "balance", "seconds")}
+
+
 CHECKS: dict[str, Callable[[pl.DataFrame, Options], Quality]] = {
     "pagerank": _ranks,
     "influence": _ranks,
+    "hits": _equal,
+    "smoothing": _equal,
+    "least": _equal,
+    "compare": _waits,
+    "partition": _cut,
     "components": _same_groups,
     "bfs": _equal,
     "distances": _equal,

@@ -14,14 +14,15 @@ from benchmarks.inputs import Inputs
 from benchmarks.peers import parse
 
 HERE = Path(__file__).parent
-COMMANDS = {"implicit": "als --implicit", "explicit": "als"}  # where the job's name is not ours
+# Where the job's name is not our command.
+COMMANDS = {"implicit": "als --implicit", "explicit": "als", "compare": "compare pagerank"}
 COMPILED = 0.5  # seconds of `compile` that loading cached code never takes
 
 
 @dataclass(frozen=True)
 class Run:
-    """A command line. In `options`, {start} is the busiest vertex, {scratch} an empty folder, and
-    @NAME the path of another input."""
+    """A command line. In `options`, {start} is the busiest vertex, {sweeps} what plain PageRank
+    needs, {scratch} an empty folder, and @NAME the path of another input."""
 
     job: str
     input: str
@@ -46,6 +47,10 @@ class Result:
     quality: checks.Quality = field(default_factory=dict)
     stderr: str = ""
     spread: float = 0.0  # slowest less fastest whole command
+
+    @property
+    def bytes_sent(self) -> int:
+        return self.report["bytes_sent"]
 
     @property
     def per_round(self) -> float:
@@ -83,9 +88,10 @@ def measure(run: Run, inputs: Inputs, repeats: int) -> Result:
 def arguments(run: Run, inputs: Inputs, scratch: Path) -> list[str]:
     """What follows the command's name, for gasworks and the peers alike."""
     file = inputs.path(run.input)
-    start = checks.busiest(file) if "{start}" in run.options else None
+    facts = {"start": checks.busiest, "sweeps": checks.sweeps}
+    known = {name: find(file) for name, find in facts.items() if f"{{{name}}}" in run.options}
     options = [
-        inputs.path(word[1:]) if word[0] == "@" else word.format(start=start, scratch=scratch)
+        inputs.path(word[1:]) if word[0] == "@" else word.format(**known, scratch=scratch)
         for word in run.options.split()
     ]
     outputs = ["-o", scratch / "result.tsv", "--report", scratch / "report.json"]

@@ -16,6 +16,9 @@ PEERS = {
     "triangles": (["networkit", "scipy"], ["igraph"]),
     "kcore": (["networkit", "scipy"], ["igraph"]),
     "communities": (["networkit"], []),
+    "hits": (["scipy"], []),
+    "smoothing": (["scipy"], []),
+    "least": (["scipy"], []),
     "implicit": (["implicit"], []),
     "explicit": (["cmfrec"], []),
 }
@@ -57,8 +60,9 @@ def faster(run: Run, metric: str, bound: str, aim: float | None = None) -> Targe
 
 
 def ratio(run: Run, base: Run, metric: str, bound: str = "", aim: float | None = None) -> Target:
-    """gasworks against itself."""
-    text = f"{metric.replace('_', ' ')} / that of `{base}`"
+    """One run against another."""
+    tool = f"{base.tool}: " * (base.tool != run.tool)
+    text = f"{metric.replace('_', ' ')} / that of `{tool}{base}`"
     return Target(
         text, [run, base], lambda a, b: getattr(a, metric) / getattr(b, metric), bound, aim
     )
@@ -103,6 +107,14 @@ def _nmi_lead(ours: Result, *peers: Result) -> float:
     return ours.quality["NMI"] - max(peer.quality["NMI"] for peer in peers)
 
 
+def _async_over_sync(result: Result) -> float:
+    return result.quality["seconds async waits"] / result.quality["seconds sync waits"]
+
+
+def _placed(result: Result) -> float:
+    return result.report["edges"] / result.quality["seconds"] / 1e6
+
+
 def _share_of_bandwidth(result: Result) -> float:
     return 4 * result.report["edge_visits"] / result.compute / machine.bandwidth()
 
@@ -114,6 +126,9 @@ GROUPS, EMAIL = Run("communities", "social1m.tsv"), Run("communities", "email-Eu
 SYNC = "--mode sync --rounds 20"
 WALK = "--set start=0 --rounds 200000"
 TWO = "--workers 2 --threads 1"
+JOBS = "pagerank", "components", "bfs", "triangles", "kcore", "communities"
+WIKI = Run("partition", "wiki-Vote.txt", "--workers 30 --partition hdrf")
+SPARK = Run("pagerank", "social1m.tsv", "--sweeps {sweeps}", "pyspark")
 
 # fmt: off
 SUITES: dict[str, list[Target]] = {
@@ -135,6 +150,9 @@ SUITES: dict[str, list[Target]] = {
                  [Run("distances", "path100k.tsv", options, program="Distance")],
                  lambda r: r.per_round * 1e6, "<= 15")
           for options in (WALK, f"{WALK} --vertices @idle1m.tsv")),
+        *(faster(Run(name.lower(), "social1m.tsv", options, program=name), metric, ">= 1")
+          for name, options in [("Hits", "--rounds 10"), ("Smoothing", "--rounds 5"), ("Least", "")]
+          for metric in ("whole", "compute")),
     ],
     "algorithms": [
         *(faster(run, "compute", ">= 2") for run in ON_SOCIAL + ON_ROADS),
@@ -185,13 +203,24 @@ SUITES: dict[str, list[Target]] = {
         *(ratio(*(job("distances", "road2m.tsv", f"--undirected {TWO} --partition {split} {mode}")
                   for mode in ("--mode async", "--mode sync")), "compute", bound)
           for split, bound in [("ranges", "<= 1"), ("rows", "")]),
+        Target("seconds waited, async / sync",
+               [Run("compare", "social1m.tsv", "--straggler 3 --modes sync,async --repeats 1")],
+               _async_over_sync, "< 0.333"),
+    ],
+    "partition": [
+        Target("replication", [WIKI], lambda r: r.quality["replication"], "<= 4"),
+        Target("balance", [WIKI], lambda r: r.quality["balance"], "<= 1.05"),
+        Target("million edges placed a second",
+               [Run("partition", "social1m.tsv", "--workers 8 --partition hdrf")], _placed, ">= 8"),
+        ratio(*(ranks(options=f"--workers 16 --mode sync --rounds 5 --partition {name}")
+                for name in ("grid", "random")), "bytes_sent", "<= 0.45"),
     ],
 }
 # Run only when named.
 OPTIONAL: dict[str, list[Target]] = {
     "small": [
         *(faster(job(name, "small.tsv"), "whole", ">= 1")
-          for name in ("pagerank", "components", "bfs", "triangles", "kcore", "communities")),
+          for name in JOBS),
         *(faster(run, "whole", ">= 1")
           for run in (job("distances", "road10k.tsv", "--undirected"),
                       implicit("ratings100k"), explicit("ratings100k"))),
@@ -199,9 +228,23 @@ OPTIONAL: dict[str, list[Target]] = {
     "shapes": [
         *(faster(job(name, input), metric, ">= 1")
           for input in ("star2m.tsv", "path100k.tsv", "dense2k.tsv", "crawl1m.tsv", "urls400k.tsv")
-          for name in ("pagerank", "components", "bfs", "triangles", "kcore", "communities")
+          for name in JOBS
           for metric in ("whole", "compute")),
         faster(ranks("calls1m.csv", "--weight seconds"), "whole", ">= 1"),
+    ],
+    "python": [
+        *(faster(replace(job(name, input, "--again"), tool="frame"), "compute", ">= 1")
+          for input in ("small.tsv", "social1m.tsv") for name in JOBS),
+        *(faster(replace(job("distances", input, "--undirected --again"), tool="frame"),
+                 "compute", ">= 1") for input in ("road10k.tsv", "road2m.tsv")),
+    ],
+    "two": [
+        faster(replace(run, options=f"{run.options} --workers 2".strip()), "whole", "> 1")
+        for run in (ranks(), *ON_SOCIAL, GROUPS, *ON_ROADS, implicit("ratings10m"))
+    ],
+    "spark": [
+        ratio(SPARK, replace(ranks(), tool="dask"), metric, ">= 20")
+        for metric in ("whole", "compute")
     ],
 }
 # fmt: on

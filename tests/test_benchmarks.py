@@ -129,7 +129,10 @@ def test_every_input_can_be_made():
     targets = [target for suite in (SUITES | OPTIONAL).values() for target in suite]
     runs = [run for target in targets for run in target.needs(all_peers=True)]
     named = {word[1:] for run in runs for word in run.options.split() if word[0] == "@"}
-    assert ({run.input for run in runs} | named) - set(RECIPES) == {"email-Eu-core.txt"}
+    assert ({run.input for run in runs} | named) - set(RECIPES) == {
+        "email-Eu-core.txt",
+        "wiki-Vote.txt",
+    }
 
 
 def test_the_whole_command(tmp_path, capsys):

@@ -34,12 +34,13 @@ def parse(words: list[str]) -> Options:
     parser.add_argument("file", type=Path)
     for name in "-o", "--report", "--vertices", "--predict":
         parser.add_argument(name, type=Path)
-    for name in "--rank", "--rounds":
+    for name in "--rank", "--rounds", "--sweeps":
         parser.add_argument(name, type=int)
     parser.add_argument("--tolerance", type=float, default=1e-6)
     parser.add_argument("--from", "--set", dest="start", type=lambda text: text.split("=")[-1])
     parser.add_argument("--weight")
     parser.add_argument("--undirected", action="store_true")
+    parser.add_argument("--again", action="store_true")
     return parser.parse_known_args(words)[0]
 
 

@@ -1,4 +1,4 @@
-"""gasworks itself, from a data frame. All of the call counts as compute."""
+"""gasworks itself, called from Python on a data frame. All of the call counts as compute."""
 
 import polars as pl
 
@@ -6,8 +6,14 @@ import gasworks as gw
 from benchmarks.peers import Columns, Edges, Options, solving
 
 
-def pagerank(edges: Edges, options: Options) -> Columns:
+def _solve(edges: Edges, options: Options) -> Columns:
     frame = pl.DataFrame({"source": edges.source, "target": edges.target}).cast(pl.Int64)
+    if edges.weight is not None:
+        frame = frame.with_columns(weight=edges.weight)
+    start = {} if options.start is None else {"start": edges.index(options.start)}
     with solving():
-        result = gw.pagerank(frame)
-    return {"rank": result["rank"]}
+        result = getattr(gw, options.job)(frame, undirected=options.undirected, **start)
+    return {name: result[name] for name in result.columns[1:]}
+
+
+pagerank = components = bfs = distances = triangles = kcore = communities = _solve

@@ -32,14 +32,14 @@ def simple(edges: Edges) -> sparse.csr_array:
     return (one_way + one_way.T).astype(np.int32)
 
 
-def _pull(edges: Edges) -> tuple[sparse.csr_array, np.ndarray]:
+def pull(edges: Edges) -> tuple[sparse.csr_array, np.ndarray]:
     """The matrix of in-edges, and the damped share of its rank that a vertex gives to each."""
     out = np.bincount(edges.source, edges.weight, edges.n)
     return matrix(edges, transposed=True), np.divide(DAMPING, out, np.zeros(edges.n), where=out > 0)
 
 
 def pagerank(edges: Edges, options: Options) -> Columns:
-    inward, share = _pull(edges)
+    inward, share = pull(edges)
     with solving():
         rank = np.full(edges.n, 1 / edges.n)
         for _ in range(options.rounds) if options.rounds else itertools.count():
@@ -53,12 +53,36 @@ def pagerank(edges: Edges, options: Options) -> Columns:
 
 
 def influence(edges: Edges, options: Options) -> Columns:
-    inward, share = _pull(edges)
+    inward, share = pull(edges)
     with solving():
         rank = np.ones(edges.n)
         for _ in range(options.rounds):
             rank = 1 - DAMPING + inward @ (rank * share)
     return {"rank": rank}
+
+
+def hits(edges: Edges, options: Options) -> Columns:
+    outward, inward = matrix(edges), matrix(edges, transposed=True)
+    with solving():
+        hub = authority = np.ones(edges.n)
+        for _ in range(options.rounds):
+            hub, authority = outward @ authority / authority.sum(), inward @ hub / hub.sum()
+    return {"hub": hub, "authority": authority}
+
+
+def smoothing(edges: Edges, options: Options) -> Columns:
+    inward, degree = matrix(edges, transposed=True), np.bincount(edges.target, minlength=edges.n)
+    with solving():
+        x = np.eye(8)[np.arange(edges.n) % 8]
+        for _ in range(options.rounds):
+            x += inward @ x
+            x /= 1.0 + degree[:, None]
+    return {f"x_{k}": column for k, column in enumerate(x.T)}
+
+
+def least(edges: Edges, options: Options) -> Columns:
+    label = components(edges, options)["component"]
+    return {"least": np.unique(label, return_index=True)[1][label]}
 
 
 def components(edges: Edges, options: Options) -> Columns:
