@@ -1,6 +1,7 @@
 """What gasworks raises and warns."""
 
 import linecache
+import re
 
 
 class GasworksError(Exception):
@@ -26,4 +27,5 @@ class ConvergenceWarning(UserWarning):
 def at_line(file: str, line: int, problem: str) -> ProgramError:
     """The error for a mistake at one line of the user's code, with that line quoted."""
     source = linecache.getline(file, line).strip()
+    file = re.sub(r".*/ipykernel_\d+/\d+\.py$", "<cell>", file)  # a name that its user never saw
     return ProgramError(f"{file}, line {line}: {problem}" + (f"\n    {source}" if source else ""))

@@ -41,5 +41,6 @@ def test_tiles_hold_each_arc_once(n, edges):
     high, low = np.divmod(tiles.other, 1 << SENDER_BITS)
     assert n // 3 in bounds
     assert np.array_equal(np.sort(tiles.number), np.arange(2 * edges))
-    assert np.array_equal(bounds[tile // tiles.columns] + high, receiver[tiles.number])
+    assert np.array_equal(bounds[tile // tiles.columns // 2] + high, receiver[tiles.number])
+    assert np.array_equal(tile // tiles.columns % 2, tiles.number % 2)
     assert np.array_equal((tile % tiles.columns << SENDER_BITS) + low, sender[tiles.number])

@@ -149,7 +149,7 @@ def test_the_command_takes_a_function_from_a_file(tmp_path):
     path.write_text("0 1\n1 2\n2 3\n")
     code.write_text("def odd(source, target, n, parts):\n    return source % 2\n")
     done = command(path, "--workers", 2, "--partition", f"{code}:odd")
-    assert done.stdout.splitlines()[1].split()[:3] == ["odd", "1.500", "1.333"]
+    assert done.stdout.splitlines()[1].split()[:3] == ["odd", "1.5", str(4 / 3)]
     refused = command(path, "--workers", 2, "--partition", f"{code}:even")
     assert refused.returncode == 2
     assert "has no function even" in refused.stderr

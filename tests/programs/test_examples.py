@@ -97,7 +97,7 @@ def test_the_tutorial_prints_what_it_shows(capsys, monkeypatch):
     cells = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", text, re.DOTALL)
     assert len(cells) == text.count("```python") > 5
     for number, (code, shown) in enumerate(cells, 1):
-        name = f"<cell {number}>"
+        name = f"/tmp/ipykernel_1/{number}.py"
         monkeypatch.setitem(linecache.cache, name, (len(code), None, code.splitlines(True), name))
         exec(compile(code, name, "exec"), scope)
         assert capsys.readouterr().out == shown

@@ -60,6 +60,7 @@ def test_it_reaches_each_worker(alone, apart):
         pl.DataFrame({"name": ["7", "ann"], "score": [3.0, 1.0]}),
         {"7": {"score": 3}, "ann": {"score": 1}},
         {"score": [1, -1, 3]},
+        pd.DataFrame({"ID": ["7", "ann"], "SCORE": [3, 1]}),
     ],
 )
 def test_rows_are_found_by_id_and_the_rest_keep_their_defaults(initial):
@@ -70,7 +71,7 @@ def test_rows_are_found_by_id_and_the_rest_keep_their_defaults(initial):
     ("initial", "words"),
     [
         ({"ann": {"count": 0.5}}, "count do not fit"),
-        ({"ann": {"score": "high"}}, "score do not fit"),
+        ({"7": {"score": 1}, "ann": {"score": "high"}}, "score do not fit.*one is 'high'"),
         ({"ann": {"flag": "perhaps"}}, "flag do not fit"),
         ({"ann": {"flag": 2}}, "flag do not fit"),
         ({"ann": {"place": [1, 2, 3]}}, "place do not fit"),
@@ -83,3 +84,13 @@ def test_rows_are_found_by_id_and_the_rest_keep_their_defaults(initial):
 def test_state_that_does_not_fit_is_refused(initial, words):
     with pytest.raises(gw.InputError, match=words):
         run(Keep(), initial=initial)
+
+
+def test_files_of_vertices_have_the_encoding_of_the_edges(tmp_path):
+    (edges := tmp_path / "edges.csv").write_text("source,target\nzoë,rené\n", "cp1252")
+    (side := tmp_path / "side.csv").write_text("id,score\nrené,4\n", "cp1252")
+    with gw.Session(edges, encoding="cp1252", kernel="python") as graph:
+        assert run(Keep(), graph, side).to_dict() == {"zoë": -1, "rené": 4}
+        assert run(Keep(), graph, pd.DataFrame({"id": ["zoë"], "score": 2})).to_dict()["zoë"] == 2
+        assert gw.pagerank(graph, personalize_file=side).to_dict() == {"zoë": 0, "rené": 1}
+        assert gw.communities(graph, labels=side).to_dict() == {"zoë": 4, "rené": 4}

@@ -72,6 +72,7 @@ DECLARED = [
     ("def apply(self, v): return True", r"must be `def apply\(self, v, total\)`"),
     ("def between_rounds(self): pass", r"must be `def between_rounds\(self, run\)`"),
     ("def scater(self, v, edge, other): return True", "did you mean `scatter`"),
+    ("def gahter(self, v, edge, other): return 1", "did you mean `gather`"),
     ("def initialize(self, v): pass", "did you mean `init`"),
     ("combiner = gw.MIN", "did you mean `combine`"),
     ("gather_edge = gw.OUT", "did you mean `gather_edges`"),

@@ -408,6 +408,20 @@ class Dice(gw.VertexProgram):
         return False
 
 
+def test_what_a_hook_changes_does_not_reach_the_next_run():
+    class Diary(gw.VertexProgram):
+        seen = {"rounds": []}  # noqa: RUF012
+
+        def apply(self, v, total):
+            return False
+
+        def between_rounds(self, run):
+            self.seen["rounds"].append(self.round)
+
+    for _ in range(2):
+        assert gw.run(Diary(), [(0, 1)], kernel="python").program.seen == {"rounds": [1]}
+
+
 def test_random_numbers_depend_only_on_the_seed(everywhere, alone):
     first, *others = everywhere(Dice(), ALL_KERNELS, seed=5)
     for result in others:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import datasets, native
+from .. import native
 from ..errors import InputError
 from ..gas import ALL, TALLY, Aggregator, Run, VertexProgram
 from ..graph import Ids
@@ -143,7 +143,7 @@ def _propagate(session: Session, initial: Any = None, **parameters: Any) -> np.n
 
 def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
     """Each vertex's place among the given labels (past the end if none reached it), and those."""
-    ids, columns = datasets.read_vertex_table(labels, exact=True)
+    ids, columns = session.holding.read_table(labels, exact=True)
     option = f"--labels {labels}" if isinstance(labels, str | os.PathLike) else "--labels"
     if len(ids) and not columns:
         raise InputError(f"{option} needs two columns: an id, then its label")

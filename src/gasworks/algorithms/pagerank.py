@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import datasets
 from ..errors import InputError
 from ..gas import IN, MAX, NONE, Aggregator, Run, VertexProgram, vector
 from ..runtime import Result, Session
@@ -136,7 +135,7 @@ def _teleport(session: Session, personalize: Any, file: Any) -> np.ndarray:
     """Each vertex's part of the teleport, the largest being 1."""
     teleport, locate = np.zeros(session.graph.n), session.holding.locate
     if file is not None:
-        teleport[locate(datasets.read_vertex_table(file)[0])] = 1
+        teleport[locate(session.holding.read_table(file)[0])] = 1
     if isinstance(personalize, Mapping):
         teleport[locate(list(personalize))] = list(personalize.values())
     elif personalize is not None:

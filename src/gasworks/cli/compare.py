@@ -30,7 +30,8 @@ WORKERS = Option("--workers", "N", "processes (default 2)", integer)
 def add_commands(subparsers: Any) -> None:
     about = "run an algorithm in each mode, to the same accuracy"
     parser = add_command(subparsers, "compare", about, "compare pagerank edges.tsv --plot a.png")
-    engine = [each for each in ENGINE if each.name not in ("workers", "mode", "checkpoint")]
+    ours = "workers", "mode", "checkpoint", "checkpoint_every"
+    engine = [each for each in ENGINE if each.name not in ours]
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for each in algorithms.add_parsers(commands, "compare "):
         add_options(each, "the comparison", OWN)

@@ -1,13 +1,19 @@
 """`gasworks partition`: what each partitioner would make of a graph."""
 
 import argparse
-import sys
 from typing import Any
 
+import numpy as np
+
+from .. import datasets, native
 from ..algorithms.command import Option
-from ..partition import partition_costs
+from ..graph import Ids
+from ..partition import strategy_for
+from ..partition.costs import Cost, partition_costs
+from ..runtime import Options, Report, Result
 from . import terminal
-from .options import ENGINE, FILE, add_input, integer
+from .algorithms import deliver
+from .options import ENGINE, FILE, OUTPUT, add_input, integer
 from .parsing import add_command, add_options, check, given
 from .partitioner import partitioner
 
@@ -30,20 +36,20 @@ def add_commands(subparsers: Any) -> None:
     parser = add_command(subparsers, "partition", about, "partition edges.tsv --workers 16")
     add_options(parser, "partition", OPTIONS)
     add_input(parser)
+    add_options(parser, "the result", OUTPUT)
     parser.set_defaults(handler=_partition)
 
 
 def _partition(args: argparse.Namespace) -> int:
     check(args)
-    with terminal.progress() as progress:
+    Options(args.workers, args.threads)  # refuses bad numbers before a long read
+    for name in args.partitions or ():
+        strategy_for(name)
+    with terminal.progress() as progress, native.use_threads(args.threads):
         progress("partitioning")
-        costs = partition_costs(args.files, **given(args, (*OPTIONS, *FILE)))
-    header = ["partition", "replication", "balance", "bytes_per_round", "seconds"]
-    thousands = "," * sys.stdout.isatty()
-    formats = ["", ".3f", ".3f", thousands, ".3f"]
-    rows = [list(map(format, cost, formats)) for cost in costs]
-    if sys.stdout.isatty():
-        terminal.table(header, rows, [name == "partition" for name in header])
-    else:
-        print("\n".join(map("\t".join, [header, *rows])))
+        graph = datasets.read(args.files, **given(args, FILE))
+        costs = partition_costs(graph, args.workers, args.partitions)
+    names, *figures = zip(*costs, strict=True)
+    table = dict(zip(Cost._fields, [Ids(list(names)), *map(np.array, figures)], strict=True))
+    deliver(Result(table, Report(graph.n, graph.edges), descending=False), args)
     return 0

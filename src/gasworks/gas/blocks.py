@@ -28,12 +28,12 @@ def hoist(
 
 def gather_tiles(task: int, lane: int, e: Any, tiles: Any, first_block: int) -> int:
     """The block kernel: one block of receivers, tile by tile."""
-    block = first_block + task
-    base, tile = tiles.bounds[block], block * tiles.columns
+    block, columns = first_block + task, tiles.columns << tiles.halved
+    base, tile = tiles.bounds[block], block * columns
     for v in range(base, tiles.bounds[block + 1]):
         e.combiner.start(e.combiner, v, lane, 0)
-    for column in range(tiles.columns):
-        senders = column << SENDER_BITS
+    for column in range(columns):
+        senders = column % tiles.columns << SENDER_BITS
         for a in range(tiles.start[tile + column], tiles.start[tile + column + 1]):
             packed = int(tiles.other[a])
             v, other = base + (packed >> SENDER_BITS), senders + (packed & (1 << SENDER_BITS) - 1)
@@ -41,7 +41,7 @@ def gather_tiles(task: int, lane: int, e: Any, tiles: Any, first_block: int) -> 
                 fold(e.combiner, v, e.combiner.load(e.hoisted, other))
             else:
                 fold(e.combiner, v, e.gather(e.data, lane, v, other, tiles, a))
-    return int(tiles.start[tile + tiles.columns] - tiles.start[tile])
+    return int(tiles.start[tile + columns] - tiles.start[tile])
 
 
 def should_hoist(gather: EdgeStep, names: set[str]) -> bool:

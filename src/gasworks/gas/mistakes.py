@@ -29,9 +29,10 @@ def _meant(name: str, value: Any, program: VertexProgram) -> str | None:
     if hasattr(value, "prepare") and hasattr(value, "whole"):
         return "combine"
     if inspect.isfunction(value):
+        beside: Any = next((vars(base) for base in type(program).__mro__ if name in vars(base)), {})
         if name.startswith("initial") and _takes(value, _METHODS["init"]):
             name = "init"
-        known = [k for k, v in _METHODS.items() if not hasattr(program, k) and _takes(value, v)]
+        known = [k for k, v in _METHODS.items() if k not in beside and _takes(value, v)]
     else:
         known = ["always_awake", "exclusive"] if value is True else []
     return next(iter(difflib.get_close_matches(name.lower(), known, 1, 0.8)), None)
@@ -51,7 +52,7 @@ def check_names(program: VertexProgram, attributes: dict[str, Any]) -> None:
     declared = {name for base in kind.__mro__[:-2] for name in vars(base)}
     for name, value in own.items():
         meant = name[0] != "_" and _meant(name, value, program)
-        if not meant or meant in declared:
+        if not meant or (meant in declared and meant not in _METHODS):
             continue
         if name not in reachable([*attributes.values(), kind.__init__], {}):
             raise refuse_declaration(kind, f"nothing uses `{name}`; did you mean `{meant}`?", name)

@@ -5,6 +5,7 @@ import dataclasses
 import enum
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
@@ -33,12 +34,12 @@ def working_copy(program: Any, locate: Callable[[list[Any]], np.ndarray], n: int
     if dataclasses.is_dataclass(kind) and vars(kind).get("__setattr__"):  # frozen
         thawed = {"__setattr__": object.__setattr__, "__module__": kind.__module__}
         object.__setattr__(program, "__class__", type(kind.__name__, (kind,), thawed))
-    program.vertex_count = n
+    program.vertex_count, hooked = n, hasattr(program, "between_rounds")
     for name, value in inspect.getmembers_static(program):
         # Or a hook that changes these would change them for every later run.
         changeable = isinstance(value, Aggregator | np.ndarray | list | dict | set)
         if not name.startswith("__") and (changeable or _is_record(value)):
-            setattr(program, name, copy.copy(value))
+            setattr(program, name, copied(value) if hooked else copy.copy(value))
     for name, owner in parameters_of(kind).items():
         if not hasattr(program, name):
             raise InputError(
@@ -53,6 +54,14 @@ def working_copy(program: Any, locate: Callable[[list[Any]], np.ndarray], n: int
             value = -1 if value is None else int(locate([value])[0])
         setattr(program, name, typed(name, declared, value))
     return program
+
+
+def copied(value: Any) -> Any:
+    """A deep copy; or a shallow one of what holds something like an open file."""
+    for method in copy.deepcopy, copy.copy:
+        with suppress(Exception):
+            return method(value)
+    return value
 
 
 def _is_record(value: Any) -> bool:

@@ -40,10 +40,10 @@ class Arcs(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    """Arcs by block of receivers, then by sender."""
+    """Arcs by block of receivers, then by direction if `halved`, then by sender."""
 
     bounds: np.ndarray  # the first receiver of each block, and the end
-    arcs: Struct  # as for `sort_into_rows`, by tile; also `bounds` and `columns`
+    arcs: Struct  # as for `sort_into_rows`, by tile; also `bounds`, `columns` and `halved`
 
 
 @native.kernel
@@ -58,30 +58,30 @@ def _walk(task: int, lane: int, job: Any) -> None:
             job.act(job, task, target, source, 2 * edge + 1)
 
 
-def _row_of(job: Any, sender: int, receiver: int) -> tuple[int, int]:
+def _row_of(job: Any, sender: int, receiver: int, arc: int) -> tuple[int, int]:
     """The bucket, and a word that holds the rest of the row's number above the other end's."""
     row, other = (sender, receiver) if job.by_sender else (receiver, sender)
     return row >> job.bits, (row & (1 << job.bits) - 1) << 32 - job.bits | other
 
 
-def _tile_of(job: Any, sender: int, receiver: int) -> tuple[int, int]:
+def _tile_of(job: Any, sender: int, receiver: int, arc: int) -> tuple[int, int]:
     block = job.block_near[receiver >> GRAIN]
     while receiver >= job.bounds[block + 1]:
         block += 1
     packed = (receiver - job.bounds[block]) << SENDER_BITS | sender & (1 << SENDER_BITS) - 1
-    return block * job.columns + (sender >> SENDER_BITS), packed
+    return (block << job.halved | arc & job.halved) * job.columns + (sender >> SENDER_BITS), packed
 
 
 def _count(job: Any, task: int, sender: int, receiver: int, arc: int) -> None:
-    job.cursor[task, job.key(job, sender, receiver)[0]] += 1
+    job.cursor[task, job.key(job, sender, receiver, arc)[0]] += 1
 
 
 def _weigh(job: Any, task: int, sender: int, receiver: int, arc: int) -> None:
-    job.cursor[task, job.key(job, sender, receiver)[0]] += job.weight[arc >> 1]
+    job.cursor[task, job.key(job, sender, receiver, arc)[0]] += job.weight[arc >> 1]
 
 
 def _place(job: Any, task: int, sender: int, receiver: int, arc: int) -> None:
-    bucket, word = job.key(job, sender, receiver)
+    bucket, word = job.key(job, sender, receiver, arc)
     at, into = job.cursor[task, bucket], job.into
     job.cursor[task, bucket] = at + 1
     native.prefetch(into.other, at + 16)  # too many streams for the processor to follow
@@ -224,8 +224,10 @@ def sort_into_tiles(
     """Blocks whose receivers fit the L2 cache while their senders stream by. None spans a cut."""
     bounds = _blocks(edges, arcs, tuple(sorted({min(cut, arcs.receivers) for cut in cuts})))
     shape: dict[str, Any] = {"bounds": bounds, "columns": (size >> SENDER_BITS) + 1}
+    # Where a program can tell the two directions apart, a branch on them should be predictable.
+    shape["halved"] = int(numbered and arcs.kinds == BOTH)
     near = bounds.searchsorted(np.arange(0, arcs.receivers, 1 << GRAIN), "right") - 1
-    keys = (len(bounds) - 1) * shape["columns"]
+    keys = (len(bounds) - 1) * shape["columns"] << shape["halved"]
     job = _counted(edges, arcs, keys, key=_tile_of, block_near=near.astype(np.int32), **shape)
     # Senders are sorted to within a cache line, or to the gap between those that a block has.
     gap = size * size // (MOST_RECEIVERS * (edges.edges + 1))

@@ -1,7 +1,6 @@
 """A program's attributes as plain data, so that what its hook has done can be saved or undone."""
 
 import collections
-import copy
 import dataclasses
 import enum
 import hashlib
@@ -18,6 +17,7 @@ import numpy as np
 from .. import native
 from ..gas import Aggregator, VertexProgram
 from ..gas.program import Direction
+from ..gas.spec import copied
 
 _COLLECTIONS = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, collections.OrderedDict, collections.Counter)
@@ -61,9 +61,7 @@ class Attributes:
             with suppress(Unsaveable, RecursionError):
                 self.frozen[name] = self._freeze(value, learn=True)
         self.opaque = {k: _look(v) for k, v in self.first.items() if k not in self.frozen}
-        self.spares = {
-            k: _copied(self.first[k]) for k, v in self.opaque.items() if type(v) is bytes
-        }
+        self.spares = {k: copied(self.first[k]) for k, v in self.opaque.items() if type(v) is bytes}
 
     def changes(self) -> dict[str, Any]:
         """The frozen values of those that are not as they were at first."""
@@ -86,7 +84,7 @@ class Attributes:
             delattr(program, name)
         for name, look in self.opaque.items():
             if name in self.spares and _look(self.first[name]) != look:  # changed in place
-                self.first[name] = _copied(self.spares[name])
+                self.first[name] = copied(self.spares[name])
                 self.opaque[name] = _look(self.first[name])
             if inspect.getattr_static(program, name, None) is not self.first[name]:
                 setattr(program, name, self.first[name])
@@ -173,9 +171,3 @@ def _look(value: Any) -> bytes | int:
         _Looker(stream := io.BytesIO()).dump(value)
         return hashlib.sha256(stream.getbuffer()).digest()
     return id(value)
-
-
-def _copied(value: Any) -> Any:
-    with suppress(Exception):
-        return copy.deepcopy(value)
-    return value

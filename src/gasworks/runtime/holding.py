@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from ..datasets import MAX_WORKERS, ReadOptions
+from ..datasets import MAX_WORKERS, ReadOptions, read_vertex_table
 from ..errors import InputError, WorkerLost
 from ..graph import Graph, Ids
 from . import process, shares
@@ -158,6 +158,10 @@ class Holding:
                 yield
             finally:
                 self._working = False
+
+    def read_table(self, data: Any, exact: bool = False) -> tuple[Ids, dict[str, np.ndarray]]:
+        """A file or table of vertices. A file has the same encoding as the edges'."""
+        return read_vertex_table(data, exact=exact, encoding=self.reading.encoding)
 
     def find(self, ids: Any) -> np.ndarray:
         """The index of each id, or -1."""

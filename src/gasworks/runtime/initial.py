@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import datasets
 from ..errors import InputError
 from ..gas.fields import Field
 from ..graph import Ids
+from ..text import printable
 from .holding import Holding
 from .result import Result
 
@@ -29,7 +29,7 @@ def _table(initial: Any, state: dict[str, Field], graph: Holding) -> tuple[Any, 
     if isinstance(initial, Result):
         (_, ids), *columns = initial.table.items()
         return graph.find(ids), dict(columns)
-    ids, table = datasets.read_vertex_table(initial)
+    ids, table = graph.read_table(initial)
     return graph.find(ids), table
 
 
@@ -58,6 +58,19 @@ def _values(name: str, field: Field, column: Any, graph: Holding) -> np.ndarray:
     if field.is_vertex:
         return _indices(column, graph)
     given = column.to_numpy() if isinstance(column, Ids) else np.asarray(column)
+    if (values := _fitted(given, field)) is not None:
+        return values
+    dtype, shape = field.default.dtype, field.default.shape
+    holds = f"{shape[0]} of {dtype}" if shape else dtype
+    rows = (given[at : at + 1] for at in range(len(given)))
+    wrong = next((row for row in rows if _fitted(row, field) is None), given[:1]).tolist()
+    raise InputError(
+        f"the initial values of {name} do not fit that field, which holds {holds}:"
+        f" one is {printable(wrong[0] if wrong else None)!r}"
+    )
+
+
+def _fitted(given: np.ndarray, field: Field) -> np.ndarray | None:
     dtype, shape = field.default.dtype, field.default.shape
     with suppress(TypeError, ValueError, OverflowError, KeyError):
         given = np.array(given.tolist()) if given.dtype == object else given
@@ -68,8 +81,7 @@ def _values(name: str, field: Field, column: Any, graph: Holding) -> np.ndarray:
         exact = dtype.kind == "f" or given.dtype.kind == "U" or (values == given).all()
         if exact and values.shape[1:] == shape:
             return values
-    holds = f"{shape[0]} of {dtype}" if shape else dtype
-    raise InputError(f"the initial values of {name} do not fit that field, which holds {holds}")
+    return None
 
 
 def initial_state(initial: Any, state: dict[str, Field], graph: Holding) -> dict[str, Any]:
@@ -77,6 +89,8 @@ def initial_state(initial: Any, state: dict[str, Field], graph: Holding) -> dict
     if initial is None:
         return {}
     indices, table = _table(initial, state, graph)
+    spelt = {name.casefold(): name for name in state if name not in table}
+    table = {k if k in state else spelt.get(k.casefold(), k): v for k, v in table.items()}
     table = _with_vectors(table, state)
     public = [name for name in state if name[0] != "_"]
     if len(table) == 1 and len(public) == 1 and not table.keys() & state.keys():
@@ -87,7 +101,7 @@ def initial_state(initial: Any, state: dict[str, Field], graph: Holding) -> dict
     if indices is not None:
         known = indices >= 0
         if not known.all():
-            log.warning("%d ids of the initial state are not in the graph", (~known).sum())
+            log.warning("ids of the initial state that are not in the graph: %d", (~known).sum())
         indices = indices[known]
         for index in np.flatnonzero(np.bincount(indices) > 1)[:1]:
             twice = graph.ids.take([index]).to_list()[0]
