@@ -1,30 +1,30 @@
 """The one step that looks at the head of a text file and decides how its rows are laid out."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NamedTuple
 
 from gasworks.datasets import exports
-from gasworks.datasets.columns import find_ends, find_usual
+from gasworks.datasets.columns import find_usual
 from gasworks.datasets.files import File
+from gasworks.datasets.header import TITLE_ROWS, find_header, with_heading
 from gasworks.datasets.limits import MAX_LINE, require_size
-from gasworks.datasets.options import BLANKS, SEPARATORS, ReadOptions
+from gasworks.datasets.options import BLANKS, ReadOptions
+from gasworks.datasets.sample import (
+    LINE,
+    SAMPLE,
+    SKIPPED,
+    Row,
+    are_numbers,
+    end_of,
+    first_rows,
+    rows_from,
+)
+from gasworks.datasets.separator import find_separator, has_arrow
 from gasworks.errors import InputError
 
 LONG_LINE = f"the row is longer than the limit of {MAX_LINE >> 20} MiB"
 
-_SAMPLE = 100  # rows that decide
-_TITLE_ROWS = 20
-_MAX_COLUMNS = 1 << 14
-_ARROWS = ("->", "-->", "=>", ">", "→", "<->", "--", "-")
-_ID_NAME = re.compile(r".*(?:[_: ](?i:id)|[a-z]I[dD])")  # person_id, personId
-_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?")
-_FIGURES = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ TZeE]*+")  # a number, a date or a time
-_SKIPPED = re.compile(r"(?:[ \t\xa0]*+(?:[#%](?:[ \t][^\r\n]*+)?)?(?:\r\n?|\n))*+")
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _MATRIX = re.compile(r"%+ ?MatrixMarket[ \t]+(\w+)[ \t]+(\w+)[ \t]+(\w+)[ \t]+([\w-]+)", re.I)
 _MATRIX_SIZE = re.compile(r"(?:\s++|%[^\r\n]*+)*+(\d{1,30})[ \t]+(\d{1,30})[ \t]+(\d{1,30})\b")
 _DIMACS = re.compile(r"(?:\s++|c\b[^\r\n]*+)*+p[ \t]+([a-z]+)[ \t]+(\d{1,30})[ \t]+(\d{1,30})\b")
@@ -50,20 +50,6 @@ class Layout:
     shape: tuple[int, int] | None = None  # sources and targets are 1 to these
     rows: int | None = None
     notices: list[str] = field(default_factory=list)
-
-
-class _Row(NamedTuple):
-    cells: list[str]  # up to the last filled one
-    width: int  # empty cells too
-    start: int
-    end: int
-    marked: bool  # starts with # or %
-    torn: bool  # a cell holds half of a pair of quotes
-    heading: bool = False  # written the way that some program writes only a header
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
 
 
 def count_lines(text: bytes) -> int:
@@ -115,18 +101,13 @@ def _head(file: File) -> tuple[str, int]:
         head = data[:cut].decode()
         at = len(head) - len(head.lstrip("\ufeff"))
         rows = re.finditer(r"(?:^|[\r\n])(?![#%c][ \t])[^\r\n]", head)
-        if whole or len(list(islice(rows, _TITLE_ROWS))) == _TITLE_ROWS:
+        if whole or len(list(islice(rows, TITLE_ROWS))) == TITLE_ROWS:
             return head, at
         if size > MAX_LINE:
-            if _end(_SKIPPED, head, at) < len(head):
+            if end_of(SKIPPED, head, at) < len(head):
                 return head, at
             raise InputError(f"{file.name}, line {count_lines(data[:cut]) + 1}: {LONG_LINE}")
         size = min(8 * size, 2 * MAX_LINE)
-
-
-def _end(pattern: re.Pattern[str], head: str, at: int) -> int:
-    match = pattern.match(head, at)
-    return match.end() if match else at
 
 
 def _starting(head: str, at: int, layout: Layout) -> Layout:
@@ -152,14 +133,14 @@ def _matrix_market(head: str, at: int, name: str) -> Layout:
         shape=(int(size[1]), int(size[2])),
         rows=int(size[3]),
     )
-    return _starting(head, _end(_LINE, head, size.end()), layout)
+    return _starting(head, end_of(LINE, head, size.end()), layout)
 
 
 def _dimacs(head: str, at: int, name: str) -> Layout:
     if not (problem := _DIMACS.match(head, at)):
         raise InputError(f"{name}: no line such as 'p sp VERTICES EDGES' comes before the edges")
-    at = _end(_LINE, head, problem.end())
-    rows = (row.cells for row in _rows(head, at, BLANKS) if row.cells[0] not in ("c", "n"))
+    at = end_of(LINE, head, problem.end())
+    rows = (row.cells for row in rows_from(head, at, BLANKS) if row.cells[0] not in ("c", "n"))
     first = next(rows, ["a", "", ""])
     layout = Layout(
         BLANKS,
@@ -174,128 +155,6 @@ def _dimacs(head: str, at: int, name: str) -> Layout:
     return _starting(head, at, layout)
 
 
-def _rows(head: str, at: int, separator: str) -> Iterator[_Row]:
-    """The rows that fill a cell and are not plainly comments."""
-    pad = "[ \xa0]*+" if "\t" in separator else "[ \t\xa0]*+"
-    between = "[ \t]++" if separator == BLANKS else re.escape(separator)
-    after = "" if separator == BLANKS else pad
-    cell = re.compile(
-        rf'{pad}(?:"((?:[^"]|"")*+)"{after}|((?:(?!{between})[^\r\n])*+))(?:({between})|\r\n?|\n|\Z)'
-    )
-    while (at := _end(_SKIPPED, head, at)) < len(head):
-        start, torn, more = at, False, True
-        cells: list[str] = []
-        while more and len(cells) < _MAX_COLUMNS and (match := cell.match(head, at)):
-            quoted, bare, at, more = match[1], match[2], match.end(), bool(match[3])
-            cells.append((bare if quoted is None else quoted.replace('""', '"')).strip(" \t\xa0"))
-            torn |= quoted is None and bare.startswith('"') and bare.count('"') % 2 == 1
-        at, count = _end(_LINE, head, at) if more else at, len(cells)
-        while cells and not cells[-1]:
-            cells.pop()
-        line = head[start:at].lstrip(" \t\xa0")
-        if cells and not re.match(r"[#%]([ \t]|\Z)", line):
-            yield _Row(cells, count, start, at, line[0] in "#%", torn)
-
-
-def _sample(head: str, at: int, separator: str, least: int) -> list[_Row]:
-    """The first rows, less those that start with a mark and lack the columns of the data."""
-    rows: list[_Row] = []
-    plain: list[_Row] = []
-    for row in islice(_rows(head, at, separator), 20 * _SAMPLE):
-        rows.append(row)
-        plain += [] if row.marked else [row]
-        if len(plain) == _SAMPLE:
-            break
-    widths = Counter(len(row.cells) for row in reversed(plain or rows))
-    width = widths.most_common(1)[0][0] if widths else 0
-    return [row for row in rows if not row.marked or least <= len(row.cells) <= width <= row.width]
-
-
-def _numbers(cells: list[str]) -> bool:
-    return all(map(_NUMBER.fullmatch, cells))
-
-
-def _has_arrow(cells: list[str]) -> bool:
-    return len(cells) > 2 and cells[1] in _ARROWS
-
-
-def _separator(head: str, at: int, vertices: bool) -> str:
-    samples = {
-        separator: _sample(head, at, separator, 2)
-        for separator in SEPARATORS.values()
-        if separator in head or separator in (BLANKS, "\t")
-    }
-
-    def fit(separator: str) -> float:
-        rows = samples[separator]
-        return sum(row.width > 1 and not row.torn for row in rows) / max(len(rows), 1)
-
-    def body(separator: str) -> list[list[str]]:
-        """The later half of the rows, which is past any title or header."""
-        return [row.cells for row in samples[separator][len(samples[separator]) // 2 :]]
-
-    def merit(separator: str) -> tuple[bool, bool, float, bool]:
-        numbered = all(_numbers(cells[:2]) and len(cells) > 1 for cells in body(separator))
-        prose = separator != "\t" and head.count(separator + " ") == head.count(separator)
-        return fit(separator) > 0.5, numbered and fit(separator) > 0, fit(separator), not prose
-
-    def explains_commas(separator: str) -> bool:
-        """Whether, split this way, commas are decimal marks or inside NetworkX's {attributes}."""
-        ends = 1 if vertices else 2
-        return fit(separator) > 0.5 and all(
-            "," not in "".join(cells[:ends])
-            and len(cells) > ends
-            and (cells[ends].startswith("{") or _numbers([c for c in cells if "," in c]))
-            for cells in body(separator)
-        )
-
-    for separator, rows in samples.items():  # a header with the usual names settles it
-        header = rows[0].cells if rows else []
-        fits = all(len(cells) == len(header) for cells in body(separator))
-        if fits and all(map(str.isidentifier, header)) and None not in find_ends(header):
-            return separator
-    best = max((separator for separator in samples if separator != BLANKS), key=merit)
-    if best == ",":
-        best = next((other for other in samples if other != "," and explains_commas(other)), ",")
-    if best == "::" and all(len(cells) > 1 and ":" in cells[1] for cells in body(BLANKS)):
-        return BLANKS  # IPv6 addresses
-    if fit(best) > 0.5 or fit(best) >= fit(BLANKS) > 0 or fit(best) > fit(BLANKS):
-        return best
-    lines = [row.cells for row in samples[BLANKS]]
-    # An arrow that is a column of its own may have a weight behind it.
-    if not (vertices or all(map(_has_arrow, lines))):
-        for arrow in ("<->", "-->", "->", "→"):
-            if all(" ".join(cells).count(arrow) == 1 for cells in lines):
-                return arrow
-    # Names with blanks in them, one on each line, are a list of vertices and not a table.
-    table = all(len(c) > 1 and (_numbers(c[:1]) or _numbers(c[1:2])) for c in body(BLANKS))
-    return "\t" if vertices and not table else BLANKS
-
-
-def _with_heading(rows: list[_Row], written: str, separator: str) -> list[_Row]:
-    """The rows, with a mark on a header that shows itself by what is `written` around it."""
-    first, *others = rows
-    below = [row.cells for row in others]
-    numbered = exports.numbers_rows(below)
-    # R's write.table quotes the numbers of the rows, and leaves no cell for them in the header.
-    short = separator in (BLANKS, "\t") and all(len(c) == len(first.cells) + 1 for c in below)
-    if numbered and short and all(written[row.start] == '"' for row in rows):
-        first = first._replace(cells=["", *first.cells])
-    corner, *names = first.cells
-    worded = bool(names) and all(name and not _FIGURES.fullmatch(name) for name in names)
-    if not corner and below and all(cells[0] for cells in below):
-        first = first._replace(heading=exports.numbers_columns(names) or (numbered and worded))
-    elif below and len(first.cells) > 1 and exports.numbers_columns(first.cells):
-        digits = any(re.search(r"\d", cell) for cells in below for cell in cells[:2])
-        first = first._replace(heading=not digits)  # or else it may be an edge like the rest
-    return [
-        row._replace(heading=True)
-        if exports.underlines(written, row.end, len(row.filled)) and not _numbers(row.filled[:1])
-        else row
-        for row in [first, *others]
-    ]
-
-
 def _delimited(
     written: str, at: int, name: str, options: ReadOptions, like: Layout | None, vertices: bool
 ) -> Layout | None:
@@ -305,20 +164,24 @@ def _delimited(
     separator = options.separator
     if hint := re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)').match(head, at):  # as Excel reads it
         separator, at = separator or hint[1], hint.end()
-    if not separator and like and all(r.width > 1 for r in _sample(head, at, like.separator, ends)):
+    if (
+        not separator
+        and like
+        and all(r.width > 1 for r in first_rows(head, at, like.separator, ends))
+    ):
         separator = like.separator
-    separator = separator or _separator(head, at, vertices)
-    if not (rows := _sample(head, at, separator, ends)):
+    separator = separator or find_separator(head, at, vertices)
+    if not (rows := first_rows(head, at, separator, ends)):
         return None
 
     cells = [row.cells for row in rows]
-    if not (vertices or options.source) and exports.is_matrix(cells, len(rows) < _SAMPLE):
+    if not (vertices or options.source) and exports.is_matrix(cells, len(rows) < SAMPLE):
         raise InputError(
             f"{name} is an adjacency matrix; save a row for each edge, or in Python pass"
             " networkx.from_pandas_adjacency(table) or scipy.sparse.csr_array(matrix)"
         )
-    rows = _with_heading(rows, written, separator)
-    top, header = _top(head, rows, options, like, ends)
+    rows = with_heading(rows, written, separator)
+    top, header = find_header(head, rows, options, like.names if like else [], ends)
     row = rows[top]
     sample = [each.cells for each in rows[top + bool(header) :]]
     width = max(len(row.cells), ends)
@@ -330,7 +193,7 @@ def _delimited(
     elif len(row.cells) > ends:
         index = int(0 in empty and len(row.filled) >= ends)  # a drawn table starts with its border
         unused = empty | (unused & {index})
-    if sample and all(map(_has_arrow, sample)):
+    if sample and all(map(has_arrow, sample)):
         unused.add(1)
     vector = written.startswith('"","x"', row.start) and width == 2  # as R saves one
     if vertices and header and not row.cells[0] and exports.numbers_rows(sample):
@@ -344,12 +207,16 @@ def _delimited(
     elif like and like.names and width <= like.width:
         layout = replace(layout, names=like.names, width=like.width, unused=like.unused)
     if separator == "\t" and not (options.separator or vertices) and layout.sample:
-        loose = all(_numbers(cells[:2]) or _numbers(cells[0].split()) for cells in layout.sample)
+        loose = all(
+            are_numbers(cells[:2]) or are_numbers(cells[0].split()) for cells in layout.sample
+        )
         layout = replace(layout, loose=loose)
 
-    def line_of(row: _Row) -> int:
+    def line_of(row: Row) -> int:
         return count_lines(head[: row.start].encode()) + 1
 
+    if noise == exports.FRAME:
+        layout.notices.append("lines that only draw the table, or count its rows, are skipped")
     if top:
         layout.notices.append(f"line {line_of(rows[0])} is taken for a title, and skipped")
     if header is None:
@@ -369,83 +236,3 @@ def _delimited(
     if head.startswith("# Undirected graph", at) and not options.undirected:
         layout.notices.append("line 1 calls the graph undirected; --undirected reads it so")
     return _starting(head, row.end if header else row.start, layout)
-
-
-def _top(
-    head: str, rows: list[_Row], options: ReadOptions, like: Layout | None, ends: int
-) -> tuple[int, bool | None]:
-    """The first row below any title, and whether it is a header (None: it could be either)."""
-    asked = [options.source, options.target, options.weight, *options.columns]
-    asked_names = {c.casefold() for c in asked if isinstance(c, str) and not c.isdigit()} - {"none"}
-
-    def is_named(row: _Row) -> bool:
-        names = {cell.strip("#% ").casefold() for cell in row.cells}
-        if (like and row.cells == like.names) or (asked_names and asked_names <= names):
-            return True
-        if ends == 1:
-            usual = find_usual(row.filled[:1], "vertex") == 0 or _ID_NAME.fullmatch(row.filled[0])
-            return bool(usual or "label" in names - {row.filled[0].casefold()}) and not _numbers(
-                row.cells[-1:]
-            )
-        found = [*find_ends(row.cells), find_usual(row.cells, "rating")]
-        return found.count(None) < 2 or find_usual(row.cells, "weight") not in (None, 0, 1)
-
-    def recurs(k: int) -> bool:
-        later = {cell for row in rows[k + 1 :] for cell in row.filled[:ends]}
-        repeated = any(row.cells == rows[k].cells for row in rows[k + 1 :])
-        return not repeated and not later.isdisjoint(rows[k].filled[:ends])
-
-    def above_numbers(k: int, columns: range) -> bool:
-        below = [row.cells for row in rows[k + 1 :] if row.cells != rows[k].cells]
-        for at in columns:
-            column = [cells[at] for cells in below if at < len(cells) and cells[at]]
-            figures = list(map(bool, map(_FIGURES.fullmatch, column)))
-            name = rows[k].cells[at]
-            # One bad row further down must not turn the header into an edge.
-            mostly = figures[:1] == [True] and 2 * sum(figures) >= len(figures)
-            if name and not _FIGURES.fullmatch(name) and mostly:
-                return True
-        return False
-
-    def is_header(k: int) -> bool:
-        row = rows[k]
-        if row.heading and len(row.filled) >= ends:
-            return True
-        if len(row.filled) < ends or any(map(_FIGURES.fullmatch, row.filled[:ends])):
-            return False
-        return is_named(row) or (above_numbers(k, range(len(row.cells))) and not recurs(k))
-
-    def is_title(k: int, below: _Row) -> bool:
-        row = rows[k]
-        if _numbers(row.filled[:1]) and (len(row.filled) == 1 or _numbers(row.filled[1:2])):
-            return False
-        apart = (
-            not head[row.end : below.start].startswith(("#", "%")) and row.end < rows[k + 1].start
-        )
-        prose = " " in "".join(row.filled) and is_named(below)
-        return len(row.filled) != len(below.filled) or apart or prose
-
-    if options.header is False:
-        return 0, False
-    tops = [
-        k for k in range(min(len(rows), _TITLE_ROWS)) if all(is_title(j, rows[k]) for j in range(k))
-    ]
-    usual = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-    for test in (
-        lambda k: is_named(rows[k]) and is_header(k) and len(rows[k].cells) == usual,
-        lambda k: is_header(k) and len(rows[k].cells) == usual,
-        is_header,
-    ):
-        if (top := next(filter(test, tops), None)) is not None:
-            return top, True
-    # Without a header that shows itself, only an empty line sets a title off from a short row.
-    top = next((k for k in tops if len(rows[k].filled) >= ends), 0)
-    if options.header:
-        return top, True
-    top = top if top and rows[top - 1].end < rows[top].start else 0
-    ids = rows[top].filled[:ends]
-    shapes = {re.sub(r"\d+", "0", cell) for row in rows[top + 1 :] for cell in row.filled[:ends]}
-    alike = any(re.sub(r"\d+", "0", cell) in shapes or _FIGURES.fullmatch(cell) for cell in ids)
-    return top, False if len(ids) < ends or (alike and not rows[top].marked) or recurs(
-        top
-    ) else None

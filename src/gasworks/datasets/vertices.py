@@ -41,7 +41,7 @@ def read_vertex_table(
         return Ids([key for key, _ in pairs]), columns
     ids, batches, typed = _read(data, ReadOptions.of(options), False)
     # A label needs a second column, so here "ann red" is not one name.
-    if exact and splittable(data) and not any(rows.values for rows in batches):
+    if exact and len(ids) and splittable(data) and not any(rows.values for rows in batches):
         ids, batches, typed = _read(data, ReadOptions.of({"separator": "blanks"} | options), False)
     names = dict.fromkeys(name for rows in batches for name in rows.values)
     if any(rows.values.keys() != names.keys() for rows in batches):
