@@ -40,3 +40,9 @@ def test_wide_and_deep_frontiers(kind, undirected):
 
 def test_the_nearest_come_first():
     assert gw.bfs([(1, 2), (2, 3), (4, 1)], 1).top(3) == [(1, 0), (2, 1), (3, 2)]
+
+
+def test_distances_keep_near_ids_on_one_worker():
+    result = gw.distances([(v, v + 1, 2) for v in range(999)], start=0, workers=2)
+    assert result["distance"].tolist() == list(range(0, 2000, 2))
+    assert result.report.replication == 1.001

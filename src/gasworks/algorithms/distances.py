@@ -12,6 +12,7 @@ import numpy as np
 
 from ..gas import MIN, Vertex, VertexProgram
 from ..runtime import Result, Session, Worker
+from ..runtime.session import original
 from .command import START, command
 
 SAMPLE = 4096
@@ -69,6 +70,8 @@ def distances(graph: Any, start: Any, **options: Any) -> Result:
     {'a': 0.0, 'b': 3.0, 'c': 1.0}
     """
     needs = {"nonnegative": True, "third_is_weight": True, "merge": "min"}
+    if options.get("partition") is None and not isinstance(original(graph), Session):
+        options["partition"] = "ranges"  # on roads, a path then seldom crosses between workers
     with Session(graph, needs, **options) as session:
         # The answer is the same in every mode, and thousands of small rounds are slow in step.
         free = session.options.workers > 1 and session.options.rounds is None
