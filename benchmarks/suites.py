@@ -9,7 +9,7 @@ from benchmarks.harness import Result, Run
 
 # By job: the peers that are the fastest on some input, whole or in compute, then the others.
 PEERS = {
-    "pagerank": (["scipy"], ["graphblas", "networkit", "igraph"]),
+    "pagerank": (["scipy", "graphblas"], ["networkit", "igraph"]),
     "components": (["scipy", "networkit"], ["igraph"]),
     "bfs": (["scipy"], ["networkit", "igraph"]),
     "distances": (["scipy"], ["networkit", "igraph"]),
