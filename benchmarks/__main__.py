@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import checks, machine
-from benchmarks.harness import HERE, Failed, Result, Run, measure
+from benchmarks.harness import HERE, Failed, Result, Run, measure, medians
 from benchmarks.inputs import Inputs
 from benchmarks.suites import OPTIONAL, SUITES, Target
 
@@ -50,22 +50,39 @@ def _chosen(run: Run, args: argparse.Namespace) -> bool:
     return bool(names & wanted) and run.job in (args.job or [run.job])
 
 
-def outcome(run: Run, inputs: Inputs, args: argparse.Namespace) -> Result | Failed | str:
-    """The result, the failure, or why the run was skipped."""
+def _saved(run: Run, inputs: Inputs) -> Path:
+    return checks.kept(inputs.path(run.input), run, ".json")
+
+
+def _known(run: Run, inputs: Inputs, reuse: bool) -> Result | str | None:
+    """Why a run is skipped, or its earlier result if that will do."""
     if not inputs.has(run.input):
         return "skipped: needs --real"
     if run.tool not in OURS and not find_spec(run.tool):
         return "skipped: not installed"
-    print(f"{run.tool}: {run}", file=sys.stderr)
-    saved = checks.kept(inputs.path(run.input), run, ".json")
-    if args.reuse and run.tool not in OURS and saved.exists():
-        return Result(**json.loads(saved.read_text()))
-    try:
-        result = measure(run, inputs, args.repeats)
-    except Failed as failure:
-        return failure
-    saved.write_text(json.dumps(asdict(result)))
-    return result
+    if reuse and run.tool not in OURS and _saved(run, inputs).exists():
+        return Result(**json.loads(_saved(run, inputs).read_text()))
+    return None
+
+
+def outcomes(
+    runs: list[Run], inputs: Inputs, args: argparse.Namespace
+) -> dict[Run, Result | Failed | str]:
+    """The runs take turns, so that a change in the machine's speed hits all alike."""
+    ended = {run: known for run in runs if (known := _known(run, inputs, args.reuse))}
+    timed: dict[Run, list[Result]] = {run: [] for run in runs if run not in ended}
+    for run in list(timed) * args.repeats:
+        if run in timed:
+            print(f"{run.tool}: {run}", file=sys.stderr)
+            try:
+                timed[run].append(measure(run, inputs))
+            except Failed as failure:
+                ended[run] = failure
+                del timed[run]
+    for run, results in timed.items():
+        ended[run] = medians(results)
+        _saved(run, inputs).write_text(json.dumps(asdict(ended[run])))
+    return ended
 
 
 def print_table(header: str, rows: Iterable[list[str]]) -> None:
@@ -104,11 +121,12 @@ def main(argv: list[str] | None = None) -> int:
     folder = args.inputs or HERE / "inputs" / f"seed-{args.seed}"
     inputs = Inputs(folder.resolve(), args.seed, args.real and args.real.resolve())
     print(f"{machine.describe()} Medians of {args.repeats}.\n")
-    results: dict[Run, Result | Failed | str] = {}
+    failed = False
     for name, targets in args.targets.items():
         needs = [target.needs(all_peers=args.peers == "all") for target in targets]
         runs = list(dict.fromkeys(run for some in needs for run in some))
-        results |= {run: outcome(run, inputs, args) for run in runs if run not in results}
+        results = outcomes(runs, inputs, args)
+        failed |= any(isinstance(result, Failed) for result in results.values())
         print(f"## {name}\n")
         print_table(
             "run, tool, whole s, spread s, compute s, peak MB, answer",
@@ -121,7 +139,7 @@ def main(argv: list[str] | None = None) -> int:
                 for target, some in zip(targets, needs, strict=True)
             ),
         )
-    return int(any(isinstance(result, Failed) for result in results.values()))
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -65,18 +65,21 @@ class Failed(Exception):
     """A command failed, or gave a wrong answer."""
 
 
-def measure(run: Run, inputs: Inputs, repeats: int) -> Result:
-    """The medians of `repeats` runs, every one of them checked."""
+def measure(run: Run, inputs: Inputs) -> Result:
+    """One checked run, with a warm cache of machine code unless it is to be `cold`."""
     with inputs.path(run.input).open("rb") as file:  # nobody should be the one to wait for the disk
         while file.read(1 << 24):
             pass
-    first = _once(run, inputs)
-    warm = run.cold or first.report["seconds"].get("compile", 0) < COMPILED
-    results = [first] if warm else []
-    results += [_once(run, inputs) for _ in range(repeats - len(results))]
+    result = _once(run, inputs)
+    warm = run.cold or result.report["seconds"].get("compile", 0) < COMPILED
+    return result if warm else _once(run, inputs)
+
+
+def medians(results: list[Result]) -> Result:
+    first = results[0]
     wholes = [result.whole for result in results]
     return replace(
-        results[0],
+        first,
         whole=median(wholes),
         compute=median(result.compute for result in results),
         peak=median(result.peak for result in results),

@@ -107,13 +107,11 @@ def test_held_out_quality(tmp_path):
 
 def test_a_peer_is_measured_apart_from_the_harness(tmp_path):
     ballast = np.ones(400_000_000, np.uint8)
-    result = harness.measure(
-        Run("bfs", "small.tsv", "--from {start}", "scipy"), Inputs(tmp_path), 1
-    )
+    result = harness.measure(Run("bfs", "small.tsv", "--from {start}", "scipy"), Inputs(tmp_path))
     assert 0 < result.compute < result.whole
     assert 20e6 < result.peak < ballast.nbytes
     with pytest.raises(Failed, match="status 1"):
-        harness.measure(Run("bfs", "small.tsv", "--from nobody", "scipy"), Inputs(tmp_path), 1)
+        harness.measure(Run("bfs", "small.tsv", "--from nobody", "scipy"), Inputs(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -136,9 +134,8 @@ def test_every_input_can_be_made():
 
 
 def test_the_whole_command(tmp_path, capsys):
-    pytest.importorskip("gasworks.__main__")
-    status = main(["small", "--job", "pagerank", "--inputs", str(tmp_path), "--repeats", "1"])
+    status = main(["small", "--job", "bfs", "--inputs", str(tmp_path), "--repeats", "1"])
     output = capsys.readouterr().out
     assert status == 0, output
-    assert output.count("L1 error") == 2
+    assert output.count("| right |") == 2
     assert "NOT MEASURED" not in output

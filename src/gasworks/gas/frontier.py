@@ -109,9 +109,13 @@ def count_awake(frontier: Any) -> int:
     for wave in range(frontier.waves):
         count = frontier.queued[wave]
         if is_full(frontier, wave):
-            count = 0
-            for i in range(frontier.start[wave], frontier.start[wave + 1]):
-                count += int(frontier.awake[i if frontier.in_order else frontier.members[i]])
+            count, places = 0, range(frontier.start[wave], frontier.start[wave + 1])
+            if frontier.in_order:  # apart, so that it vectorises
+                for v in places:
+                    count += int(frontier.awake[v])
+            else:
+                for i in places:
+                    count += int(frontier.awake[frontier.members[i]])
             if count == 0:
                 frontier.queued[wave] = 0
         total += count
