@@ -67,9 +67,12 @@ def test_personalised(tmp_path):
 
 def test_acceleration_saves_rounds_and_yields_to_a_mode():
     matrix = generators.communities(vertices=5000)
-    rounds = [gw.pagerank(matrix, **how).report.rounds for how in ({}, {"mode": "waves"})]
-    assert rounds[0] < rounds[1]
-    assert gw.pagerank(matrix, mode="waves", accelerate=True).report.rounds == rounds[0]
+
+    def rounds(**how):
+        return gw.pagerank(matrix, **how).report.rounds
+
+    assert rounds() == rounds(mode="sync", accelerate=True) < rounds(mode="sync")
+    assert rounds(mode="waves", accelerate=True) < rounds(mode="waves")
 
 
 def test_same_bytes_on_any_threads():

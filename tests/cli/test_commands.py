@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import pytest
 from gasworks.cli.algorithms import functions
 
 GASWORKS = [sys.executable, "-m", "gasworks"]
+PARTS = 4  # of the shared cases, so that several cores can share them
 
 
 @pytest.fixture
@@ -136,7 +138,10 @@ def test_the_readme_s_command():
     assert sum(float(row.split()[-1]) for row in done.stdout.splitlines()[1:]) == pytest.approx(1)
 
 
-def test_shared_cases(shared):
-    check = [sys.executable, shared / "check_cases.py", shared / "cases.toml"]
+@pytest.mark.parametrize("part", range(PARTS))
+def test_shared_cases(shared, part):
+    cases = shared / "cases.toml"
+    names = [case["name"] for case in tomllib.loads(cases.read_text("utf-8"))["case"]]
+    check = [sys.executable, shared / "check_cases.py", cases, *names[part::PARTS]]
     done = subprocess.run([*check, "--command", " ".join(GASWORKS)], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
