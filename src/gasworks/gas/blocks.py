@@ -10,7 +10,7 @@ from ..native import Struct
 from ..partition import Arcs, Shard
 from ..partition.arcs import SENDER_BITS
 from .analysis import EdgeStep
-from .loops import fold, stretch
+from .loops import fold, reserve, stretch
 from .runner import Compiled, tasks_for
 
 DENSE = 3  # an arc in a tile costs about a third of one in a list
@@ -22,6 +22,7 @@ def hoist(
     """Evaluate a `gather` that reads only `other`, once for each vertex that an edge would ask."""
     for i in stretch(len(vertices), task, tasks):
         other = vertices[i]
+        reserve(e.hoisted_bytes, vertices, i)
         if fanout[other]:
             e.combiner.store(e.hoisted, other, e.gather(e.data, lane, 0, other, tiles, 0))
 
@@ -63,8 +64,11 @@ class Blocks:
     def touch(self, vertices: np.ndarray | None = None) -> None:
         """Note that these replicas, or all of them, may give another value now."""
         self.stale_count += self.shard.size if vertices is None else len(vertices)
-        if self.e.hoists and vertices is not None and self.stale_count < self.shard.size:
+        if self.e.hoists and vertices is not None and not self._mostly_stale():
             self.stale.append(vertices.copy())
+
+    def _mostly_stale(self) -> bool:
+        return self.stale_count * 2 >= self.shard.size
 
     def gather(self, arcs: Arcs, awake: int, first: int, last: int) -> int | None:
         """Gather for all from `first` to `last` and return the visits, if that would pay."""
@@ -82,8 +86,7 @@ class Blocks:
             return None
 
     def _hoist(self, tiles: Struct, fanout: np.ndarray) -> None:
-        everyone = self.stale_count >= self.shard.size
-        for vertices in [self.e.frontier.members] if everyone else self.stale:
+        for vertices in [self.e.frontier.members] if self._mostly_stale() else self.stale:
             tasks = min(tasks_for(len(vertices)), native.threads() * 4)
             self.runner.across(hoist, tasks, self.e, tiles, fanout, vertices, tasks)
         self.stale, self.stale_count = [], 0

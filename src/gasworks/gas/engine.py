@@ -22,8 +22,9 @@ from .binding import SLOTS, Binding
 from .blocks import Blocks, should_hoist
 from .combiners import Room
 from .runner import Compiled, Interpreted, tasks_for
+from .sieve import MANY, sieve
 from .spec import Settings, Spec, refuse
-from .tables import Table, table_of
+from .tables import Table, as_bytes, as_rows, table_of
 
 WAVES = 16
 EVERYONE = -1  # in place of a wave
@@ -111,17 +112,21 @@ class Engine:
         )
         arrives = scatter.improves if spec.messages else scatter.wakes
         arrives = scatter.delivers if spec.consumes else arrives
+        outcome = np.zeros(shard.size, np.uint8)
+        hoisted = table_of(value, shard.size if hoists else 0)
         self.e = Struct(
             data=self.data,
             frontier=self.frontier,
             combiner=self.combiner,
-            outcome=np.zeros(shard.size, np.uint8),
+            outcome=outcome,
+            written=as_bytes(outcome, *self.state.values()),
             gather=self.inward and self.inward.call,
             apply=self.binding.on_vertex("apply"),
             scatter=self.outward.call if self.outward else scatter.wake_everyone,
             arrives=arrives,
             priority=self.binding.on_vertex("priority") if holds else None,
-            hoisted=table_of(value, shard.size if hoists else 0),
+            hoisted=hoisted,
+            hoisted_bytes=as_bytes(*hoisted),
             hoists=constant(hoists),
             gathers=constant(self.inward and not spec.combine.whole),
             whole=constant(spec.combine.whole),
@@ -151,7 +156,7 @@ class Engine:
             setattr(self.data, f"seen_{name}", copies[name])
         if copies and self.kernel == "block" and self.shard.size:
             widest = max(copies.values(), key=lambda column: column.nbytes)
-            self.e.soon = widest.view(np.uint8).reshape(len(widest), -1)
+            self.e.soon = as_bytes(widest)[0]
             self.e.fetches = constant(True)
             self.e.wide = constant(self.e.soon.shape[1] > front.LINE)
         return copies
@@ -267,10 +272,15 @@ class Engine:
             return self.masters
         frontier = self.frontier
         vertices: np.ndarray = frontier.members[frontier.start[wave] : frontier.start[wave + 1]]
-        if not self.spec.always_awake or wave == self.waves:
+        if self.spec.always_awake and wave < self.waves:
+            return vertices
+        if len(vertices) >= MANY and front.is_full(frontier, wave) and not frontier.blocks:
+            count = sieve(self.runner, frontier.awake, vertices, frontier.batch)
+            frontier.queued[wave] = 0
+        else:
             count = frontier.queued[wave] and self.runner.call(front.take, frontier, wave)
-            vertices = frontier.batch[:count]
-        return vertices
+        batch: np.ndarray = frontier.batch[:count]
+        return batch
 
     def is_whole(self, vertices: np.ndarray, wave: int) -> bool:
         """Whether these, in the order that `take` gave them, are all of a wave."""
@@ -340,15 +350,17 @@ class Engine:
     def collect(self, vertices: np.ndarray) -> np.ndarray:
         if self.spec.always_awake and not self.scattering.kinds:
             return vertices[:0]
-        senders: np.ndarray = self.frontier.senders[
-            : self.runner.call(loops.collect, self.e, vertices)
-        ]
-        return senders
+        senders: np.ndarray = self.frontier.senders
+        if len(vertices) >= MANY and not (self.frontier.holds or self.e.stays):
+            return senders[: sieve(self.runner, self.e.outcome, vertices, senders)]
+        return senders[: self.runner.call(loops.collect, self.e, vertices)]
 
     def written(self, vertices: np.ndarray) -> None:
         """Let gathers see the new state of these replicas."""
+        tasks = tasks_for(len(vertices))
         for name, seen in self.seen.items():
-            seen[vertices] = self.state[name].take(vertices, axis=0)
+            columns = as_rows(self.state[name]), as_rows(seen)
+            self.runner.across(loops.copy_rows, tasks, *columns, vertices, tasks)
         if self.blocks:
             self.blocks.touch(vertices)
 

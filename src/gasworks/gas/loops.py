@@ -30,6 +30,15 @@ def fold(combiner: Any, v: int, value: Any) -> None:
     combiner.store(combiner.totals, v, combiner.merge(combiner.load(combiner.totals, v), value))
 
 
+def reserve(columns: Any, vertices: np.ndarray, i: int) -> None:
+    """Fetch the rows that a loop will soon write. Other cores have read them since it last did,
+    and a write that has to wait for those holds up every write behind it.
+    """
+    if i & 7 == 0:
+        for column in columns:
+            native.prefetch_to_write(column, vertices[min(i + 64, len(vertices) - 1)])
+
+
 def on_vertices(task: int, lane: int, step: Any, vertices: np.ndarray, tasks: int) -> None:
     """Run `init`, `wave` or `finish`, and keep what it returns."""
     for i in stretch(len(vertices), task, tasks):
@@ -77,6 +86,12 @@ def absorb(combiner: Any, vertices: np.ndarray, partials: Any) -> None:
         fold(combiner, vertices[i], combiner.load(partials, i))
 
 
+def copy_rows(task: int, lane: int, column: Any, into: Any, vertices: Any, tasks: int) -> None:
+    for i in stretch(len(vertices), task, tasks):
+        reserve((into,), vertices, i)
+        native.assign(into[vertices[i]], column[vertices[i]])
+
+
 def tally_work(arcs: Any, vertices: np.ndarray, before: np.ndarray) -> int:
     """Fill in the work that comes before each vertex, and after the last; return their arcs."""
     before[0] = 0
@@ -91,6 +106,7 @@ def apply(task: int, lane: int, e: Any, arcs: Any, vertices: np.ndarray, tasks: 
     mine = range(e.cuts[task], e.cuts[task + 1]) if e.whole else stretch(len(vertices), task, tasks)
     for i in mine:
         v = vertices[i]
+        reserve(e.written, vertices, i)
         if e.whole:
             native.prefetch(arcs.other, arcs.start[vertices[min(i + AHEAD, len(vertices) - 1)]])
             total = combiner.finish(_gathered(e, arcs, task, lane, v))

@@ -79,12 +79,12 @@ def push_alone(e: Any, arcs: Any, senders: np.ndarray) -> int:
     return visits
 
 
-def mark(sending: np.ndarray, senders: np.ndarray, fanout: np.ndarray) -> int:
+def mark(task: int, lane: int, sending: Any, senders: Any, fanout: Any, tasks: int) -> int:
     """Flag the senders; return the arcs that they have."""
     total = 0
-    for v in senders:
-        sending[v] = True
-        total += fanout[v]
+    for i in stretch(len(senders), task, tasks):
+        sending[senders[i]] = True
+        total += fanout[senders[i]]
     return total
 
 
@@ -136,7 +136,8 @@ class Scatter:
         e, shard, tasks = self.e, self.shard, 1
         if len(senders) * 256 > shard.size:
             fanout, sending = shard.counts(arcs, True), np.zeros(shard.size, bool)
-            load = self.runner.call(mark, sending, senders, fanout)
+            parts = tasks_for(1 + len(senders) // 64)
+            load = self.runner.across(mark, parts, sending, senders, fanout, parts)
             everything = shard.derive(("arcs", arcs), fanout.sum) + shard.size
             dense = load > 0 and load * (8 if e.screens else 3) > everything
             if dense and self.may_pull and self._worth_sorting(arcs, everything):

@@ -31,6 +31,15 @@ def table_of(value: Any, rows: int) -> Table:
     return tuple(np.full((rows, *np.shape(leaf)), leaf) for leaf in leaves(value))
 
 
+def as_rows(column: np.ndarray) -> np.ndarray:
+    return column if column.ndim == 2 else column[:, None]
+
+
+def as_bytes(*columns: np.ndarray) -> Table:
+    """Views that all have one type, so that compiled code can loop over them."""
+    return tuple(as_rows(column).view(np.uint8) for column in columns)
+
+
 class Access(NamedTuple):
     """`load(table, row)` and `store(table, row, value)`. A vector is loaded as a view."""
 

@@ -11,6 +11,7 @@ from .primitives import (
     atomic_swap,
     plain,
     prefetch,
+    prefetch_to_write,
     present,
 )
 from .structs import Checked, Struct, constant, fast, is_data
@@ -41,6 +42,7 @@ __all__ = [
     "mentioned",
     "plain",
     "prefetch",
+    "prefetch_to_write",
     "present",
     "threads",
     "use_threads",

@@ -26,16 +26,25 @@ def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.gep(array.data, [index])
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
+def _prefetch(array: Any, to_write: bool) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_element(context, builder, signature, args), cgutils.voidptr_t)
         small = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [address.type, small, small, small])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, small(0), small(3), small(1)])
+        builder.call(function, [address, small(int(to_write)), small(3), small(1)])
 
     return types.none(array, types.int64), lower
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    return _prefetch(array, False)
+
+
+@intrinsic
+def prefetch_to_write(typing: Any, array: Any, index: Any) -> Any:
+    return _prefetch(array, True)
 
 
 def _first(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -15,6 +15,10 @@ def prefetch(array: np.ndarray, index: int) -> None:
     """Start to fetch `array[index]` into the cache. Any index is safe."""
 
 
+def prefetch_to_write(array: np.ndarray, index: int) -> None:
+    """As `prefetch`, and take it out of the other cores' caches."""
+
+
 def present(value: Any) -> Any:
     """A value that might have been None, once it is known not to be."""
     return value

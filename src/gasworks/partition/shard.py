@@ -8,6 +8,7 @@ import numpy as np
 
 from ..clock import phase
 from ..graph import Graph
+from ..native import threads
 from .arcs import BOTH, Arcs, Tiles, count_arcs, reverse, sort_into_rows, sort_into_tiles
 from .strategies import Strategy
 
@@ -105,7 +106,8 @@ class Shard:
 
     def tiles(self, arcs: Arcs, cuts: tuple[int, ...], weighted: bool, numbered: bool) -> Tiles:
         how = arcs, cuts, weighted, numbered
-        return self.derive(("tiles", how), lambda: sort_into_tiles(self.edges, self.size, *how))
+        key = "tiles", how, threads()  # their blocks are cut to suit the threads
+        return self.derive(key, lambda: sort_into_tiles(self.edges, self.size, *how))
 
     def degrees(self, kinds: int, weighted: bool = False) -> np.ndarray:
         """For each replica, the number or weight of the arcs that its vertex receives anywhere.
