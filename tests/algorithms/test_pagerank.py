@@ -75,6 +75,12 @@ def test_acceleration_saves_rounds_and_yields_to_a_mode():
     assert rounds(mode="waves", accelerate=True) < rounds(mode="waves")
 
 
+def test_acceleration_adds_no_round_where_sweeps_are_quick():
+    edges = np.random.default_rng(0).integers(2000, size=(200_000, 2))
+    plain = gw.pagerank(edges, mode="sync", tolerance=1e-9)
+    assert gw.pagerank(edges, tolerance=1e-9).report.rounds == plain.report.rounds > 6
+
+
 def test_same_bytes_on_any_threads():
     graph = generators.communities(vertices=150_000, seed=3)
     ranks = [gw.pagerank(graph.reverse(), threads=n)["rank"].tobytes() for n in (1, 2, 5)]

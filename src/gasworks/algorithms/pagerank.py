@@ -18,6 +18,7 @@ from ..runtime import Result, Session
 from .command import Option, command
 
 CYCLE = 5  # sweeps between extrapolations; 4 to 6 do about as well on real graphs
+QUICK = 5  # while a sweep divides the error by this, extrapolation costs more than it saves
 FEW_VERTICES = 1 << 17  # with fewer, waves cost more than the rounds that they save
 
 
@@ -32,7 +33,7 @@ class PageRank(VertexProgram):
     sweep = -1  # the place in the cycle, or -1 when there is none
     cycle = 1  # steps kept
     mix = np.zeros(CYCLE)
-    _teleport_used, _first_error = 0.0, 0.0
+    _teleport_used, _first_error, _last_error = 0.0, 0.0, 0.0
 
     mass, sunk, moved = Aggregator(), Aggregator(), Aggregator()
     excess = Aggregator(MAX)  # above 0 if a vertex may be off by more than 100 tolerances
@@ -77,7 +78,7 @@ class PageRank(VertexProgram):
             v._steps[self.sweep] = step
         if self.sweep == CYCLE - 1:
             for i in range(CYCLE):
-                scaled = v._steps[i] / max(rank, 1e-30)
+                scaled = v._steps[i] * (1 / max(rank, 1e-30))
                 for j in range(i + 1):
                     self._gram.add(scaled * v._steps[j], at=i * CYCLE + j)
         self.hold(v, rank)
@@ -101,12 +102,15 @@ class PageRank(VertexProgram):
             self.seeds or self.excess.value <= 0
         ):
             run.stop()
+        elif self.sweep == CYCLE - 2 and error * QUICK < self._last_error:
+            self.sweep = 0
         elif self.sweep >= 0:
             # Extrapolation ends where it does worse than plain sweeps are sure to.
             useful = error < 100 * self._first_error * self.damping ** (self.round * 0.8)
             self.sweep = self.sweep + 1 if useful else -1
             if self.sweep == CYCLE:
                 self.mix, self.gather_edges = _extrapolation(self._gram.value), NONE
+        self._last_error = error
 
 
 def _extrapolation(gram: np.ndarray) -> np.ndarray:
