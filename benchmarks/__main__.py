@@ -5,11 +5,10 @@ import json
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import checks, machine
-from benchmarks.harness import HERE, Failed, Result, Run, measure, medians
+from benchmarks.harness import HERE, Failed, Result, Run, is_installed, measure, medians
 from benchmarks.inputs import Inputs
 from benchmarks.suites import OPTIONAL, SUITES, Target
 
@@ -58,7 +57,7 @@ def _known(run: Run, inputs: Inputs, reuse: bool) -> Result | str | None:
     """Why a run is skipped, or its earlier result if that will do."""
     if not inputs.has(run.input):
         return "skipped: needs --real"
-    if run.tool not in OURS and not find_spec(run.tool):
+    if run.tool not in OURS and not is_installed(run.tool):
         return "skipped: not installed"
     if reuse and run.tool not in OURS and _saved(run, inputs).exists():
         return Result(**json.loads(_saved(run, inputs).read_text()))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +17,7 @@ from benchmarks.peers import parse
 HERE = Path(__file__).parent
 # Where the job's name is not our command.
 COMMANDS = {"implicit": "als --implicit", "explicit": "als", "compare": "compare pagerank"}
+OLDER_PEERS = "graphblas", "implicit"  # see peers/pyproject.toml
 COMPILED = 0.5  # seconds of `compile` that loading cached code never takes
 
 
@@ -101,6 +103,14 @@ def arguments(run: Run, inputs: Inputs, scratch: Path) -> list[str]:
     return [str(word) for word in (file, *options, *outputs)]
 
 
+def python_for(tool: str) -> Path:
+    return HERE / "peers/.venv/bin/python" if tool in OLDER_PEERS else Path(sys.executable)
+
+
+def is_installed(peer: str) -> bool:
+    return python_for(peer).exists() if peer in OLDER_PEERS else bool(find_spec(peer))
+
+
 def _command(run: Run) -> list[str]:
     if run.tool != "gasworks":
         return ["benchmarks.peers", run.tool, run.job]
@@ -117,8 +127,9 @@ def _once(run: Run, inputs: Inputs) -> Result:
         environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
         if run.cold:
             environment["GASWORKS_CACHE"] = str(scratch / "cache")
+        command = python_for(run.tool), "-m", *_command(run), *words
         done = subprocess.run(
-            [sys.executable, HERE / "stopwatch.py", sys.executable, "-m", *_command(run), *words],
+            [sys.executable, HERE / "stopwatch.py", *command],
             cwd=HERE.parent,
             env=environment,
             capture_output=True,

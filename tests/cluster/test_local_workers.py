@@ -303,7 +303,7 @@ with gw.Session([(1, 2)], workers=2) as session:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a process on SIGIO")
 def test_stuck_workers_end_with_a_killed_coordinator_that_has_forked(tmp):
-    with python("-c", STUCK, tmp=tmp) as coordinator:
+    with python("-Wignore:This process", "-c", STUCK, tmp=tmp) as coordinator:
         try:
             assert [coordinator.stderr.readline() for _ in range(2)] == ["stuck\n"] * 2
             pids = workers_under(coordinator.pid)

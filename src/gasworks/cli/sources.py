@@ -16,7 +16,7 @@ def import_file(path: str, form: str) -> Any:
     if not file.is_file():
         raise InputError(f"{path}: no such file; write it as {form}")
     name = f"{file.stem}_program"  # never the name of a module that is in use
-    loader = SourceFileLoader(name, str(file))
+    loader: Any = SourceFileLoader(name, str(file))
     spec: Any = importlib.util.spec_from_loader(name, loader)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     module.__file__ = str(file)

@@ -1,10 +1,10 @@
 """Declarations (`class State`, `class Edge`, parameters) as columns and typed values."""
 
 import builtins
-import inspect
 import numbers
 import sys
 import typing
+from annotationlib import Format, ForwardRef, get_annotations
 from dataclasses import dataclass
 from types import UnionType
 from typing import Any, NewType
@@ -48,9 +48,15 @@ def filled_in(value: Any, program: Any) -> Any:
     return value
 
 
+def annotations(owner: type) -> dict[str, Any]:
+    """A class's own annotations. One that names something undefined is given as text."""
+    found = get_annotations(owner, format=Format.FORWARDREF)
+    return {k: v.__forward_arg__ if isinstance(v, ForwardRef) else v for k, v in found.items()}
+
+
 def annotation(owner: type, name: str) -> Any:
     """The type that a class declares for a name, even if it is written as text."""
-    declared = inspect.get_annotations(owner).get(name)
+    declared = annotations(owner).get(name)
     if not isinstance(declared, str):
         return declared
     # The names may have been imported in a function, or in a module that is not registered.
@@ -60,7 +66,7 @@ def annotation(owner: type, name: str) -> Any:
     scope |= getattr(sys.modules.get(owner.__module__), "__dict__", {})
     try:
         return eval(declared, scope)
-    except (AttributeError, NameError, SyntaxError, TypeError):
+    except (AttributeError, ImportError, NameError, SyntaxError, TypeError):
         return Vertex if declared.endswith(".Vertex") else None
 
 
@@ -105,7 +111,7 @@ def fields_of(program: Any, which: str) -> dict[str, Field]:
     declaration = getattr(program, which, None)
     for owner in reversed(declaration.__mro__[:-1] if declaration else ()):
         assigned = [name for name in vars(owner) if not name.startswith("__")]
-        for name in dict.fromkeys((*inspect.get_annotations(owner), *assigned)):
+        for name in dict.fromkeys((*annotations(owner), *assigned)):
             declared = annotation(owner, name)
             with declaring(program, which, name):
                 default = filled_in(vars(owner).get(name), program)

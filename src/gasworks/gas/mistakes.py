@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+from annotationlib import Format
 from typing import Any
 
 from .blame import refuse, refuse_declaration
@@ -13,7 +14,7 @@ _METHODS = SIGNATURES | {"between_rounds": "self, run"}
 
 def _takes(function: Any, signature: str) -> bool:
     try:
-        inspect.signature(function).bind(*signature.split())
+        inspect.signature(function, annotation_format=Format.FORWARDREF).bind(*signature.split())
     except TypeError:
         return False
     return True

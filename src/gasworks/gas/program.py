@@ -2,12 +2,12 @@
 
 import difflib
 import enum
-import inspect
 from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
 from .combiners import SUM
+from .fields import annotations
 
 MODES = ("sync", "waves", "ssp", "async")
 SIGNATURES = {
@@ -152,6 +152,6 @@ def parameters_of(program: type) -> dict[str, type]:
     return {
         name: owner
         for owner in reversed(program.__mro__)
-        for name in inspect.get_annotations(owner)
+        for name in annotations(owner)
         if name not in vars(VertexProgram) and name[0] != "_"
     }

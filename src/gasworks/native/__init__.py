@@ -1,6 +1,6 @@
 """Plain Python functions as cached machine code, and the threads that run them."""
 
-from .fingerprint import fingerprint, mentioned
+from .fingerprint import fingerprint, globals_of, mentioned
 from .kernels import Kernel, inspect, kernel
 from .parallel import each, threads, use_threads
 from .primitives import (
@@ -36,6 +36,7 @@ __all__ = [
     "each",
     "fast",
     "fingerprint",
+    "globals_of",
     "inspect",
     "is_data",
     "kernel",

@@ -7,8 +7,9 @@ import opcode
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -61,9 +62,19 @@ def _global_names(code: CodeType) -> list[str]:
     return names
 
 
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    """A function's globals, with the lazy imports that it names done, as a call would do them."""
+    scope = function.__globals__
+    for name in _global_names(function.__code__):
+        if type(scope.get(name)) is LazyImportType:
+            with suppress(ImportError):  # reported at the line that uses it
+                scope[name] = scope[name].resolve()
+    return scope
+
+
 def _references(function: FunctionType) -> Iterator[Any]:
     """The globals and closure cells that a function names, and the attributes it names on them."""
-    names, scope = _names(function), function.__globals__
+    names, scope = _names(function), globals_of(function)
     pending = [scope[name] for name in _global_names(function.__code__) if name in scope]
     pending += [cell.cell_contents for cell in function.__closure__ or ()]
     opened = set()

@@ -25,7 +25,7 @@ def _interpret_super(reader: Any, instruction: Any, item: str, res: str) -> None
     reader.store(ir.Expr.getattr(reader.get(item), name, loc=reader.loc), res)
 
 
-# From Python 3.12, `super().name` is one instruction, which Numba does not know.
+# `super().name` is one instruction, which Numba does not know.
 byteflow.TraceRunner.op_LOAD_SUPER_ATTR = _trace_super
 interpreter.Interpreter.op_LOAD_SUPER_ATTR = _interpret_super
 

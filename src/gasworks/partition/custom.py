@@ -2,6 +2,7 @@
 
 import inspect
 import traceback
+from annotationlib import Format
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,7 @@ class Custom:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
         try:
-            inspect.signature(function).bind(*range(4))
+            inspect.signature(function, annotation_format=Format.FORWARDREF).bind(*range(4))
         except (TypeError, ValueError):
             raise InputError(
                 f"the partitioner {self.name} must take (source, target, n, parts)"

@@ -52,7 +52,8 @@ class Attributes:
         self.program, self.first = program, members(program)[0]
         self.own = set(vars(program))
         # Saved data can name only the classes that the program has at hand.
-        scope = getattr(getattr(program, "between_rounds", None), "__globals__", {})
+        hook: Any = getattr(program, "between_rounds", None)
+        scope = native.globals_of(hook) if hasattr(hook, "__globals__") else {}
         near = [*scope.values(), *vars(type(program)).values(), Direction, SimpleNamespace]
         self.kinds = {kind.__qualname__: kind for kind in near if isinstance(kind, type)}
         self.kinds |= {kind.__qualname__: kind for kind in (*_COLLECTIONS, *_MAPPINGS)}

@@ -80,7 +80,7 @@ class Process:
             raise WorkerLost(f"{self.name} has been stopped by a signal for {SILENCE:g} s")
 
     def _is_stopped(self) -> bool:
-        with suppress(ChildProcessError, AttributeError):  # just ended; macOS before Python 3.13
+        with suppress(ChildProcessError):  # it has just ended
             flags = os.WSTOPPED | os.WNOHANG | os.WNOWAIT
             return os.waitid(os.P_PID, self._popen.pid, flags) is not None
         return False

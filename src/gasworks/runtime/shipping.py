@@ -8,9 +8,10 @@ import pickle
 import site
 import sys
 import sysconfig
+from annotationlib import Format, get_annotations
 from functools import cache
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -51,8 +52,35 @@ def _load_code(dumped: bytes, cell: Any) -> CodeType:
     return code
 
 
+def _same(value: Any) -> Any:
+    return value
+
+
 class _Pickler(cloudpickle.Pickler):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.carried: list[ModuleType] = []
+
+    def carry_users_modules(self) -> None:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        for module in _users_modules():
+            if module.__name__ not in registered:
+                cloudpickle.register_pickle_by_value(module)
+                self.carried.append(module)
+
     def reducer_override(self, item: Any) -> Any:
+        if type(item) is LazyImportType:
+            try:
+                imported = item.resolve()
+            except ImportError:  # an optional one, which the code that runs does without
+                imported = None
+            self.carry_users_modules()
+            return _same, (imported,)
+        if isinstance(item, FunctionType):
+            try:
+                get_annotations(item)
+            except NameError, ImportError:  # meant for type checkers; cloudpickle would fail here
+                item.__annotations__ = get_annotations(item, format=Format.STRING)
         if not isinstance(item, CodeType):
             return super().reducer_override(item)
         # cloudpickle drops the file's name, which errors need, as they do a notebook cell's text.
@@ -62,18 +90,16 @@ class _Pickler(cloudpickle.Pickler):
 
 def pack(item: Any) -> tuple[bytes, list[pickle.PickleBuffer]]:
     """A pickle that carries users' functions and classes whole, and the arrays that it holds."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [module for module in _users_modules() if module.__name__ not in registered]
     arrays: list[pickle.PickleBuffer] = []
+    pickler = _Pickler(stream := io.BytesIO(), 5, buffer_callback=arrays.append)
     try:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-        _Pickler(stream := io.BytesIO(), 5, buffer_callback=arrays.append).dump(item)
+        pickler.carry_users_modules()
+        pickler.dump(item)
         return stream.getvalue(), arrays
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"the program uses something that cannot be sent to workers: {error}"
         ) from None
     finally:
-        for module in modules:
+        for module in pickler.carried:
             cloudpickle.unregister_pickle_by_value(module)
