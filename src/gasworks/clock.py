@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, Token
 
-_current: ContextVar["Clock | None"] = ContextVar("clock", default=None)
+_current: ContextVar[Clock | None] = ContextVar("clock", default=None)
 
 
 class Clock:
@@ -18,7 +18,7 @@ class Clock:
         self._since = 0.0
         self._tokens: list[Token[Clock | None]] = []
 
-    def __enter__(self) -> "Clock":
+    def __enter__(self) -> Clock:
         self._tokens.append(_current.set(self))
         return self
 

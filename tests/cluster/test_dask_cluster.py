@@ -86,7 +86,7 @@ def test_frames_of_any_size_cross_the_network(session):
     def job(worker):
         arrays = [np.random.default_rng(size).integers(0, 256, size, np.uint8) for size in sizes]
         theirs, text = worker.group.gather_all((arrays, "x" * 3 * PIECE))[1 - worker.group.rank]
-        return all(map(np.array_equal, arrays, theirs)), len(text)
+        return all(map(np.array_equal, arrays, theirs, strict=True)), len(text)
 
     assert session.execute(job) == [(True, 3 * PIECE)] * 2
 

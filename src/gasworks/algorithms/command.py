@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Command:
 START = Option("--from", "ID", "the vertex to start from", keyword="start", required=True)
 
 
-def command(about: str, example: str, *options: Option) -> Callable[[F], F]:
+def command[F: Callable[..., Any]](about: str, example: str, *options: Option) -> Callable[[F], F]:
     """Make `function(graph, **options)` a command of the same name, once `api.py` lists it."""
 
     def mark(function: F) -> F:

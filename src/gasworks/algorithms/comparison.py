@@ -72,7 +72,7 @@ class Comparison(Result):
     @classmethod
     def of(
         cls, report: Report, trials: dict[str, list[Trial]], curves: dict[str, list[Trial]]
-    ) -> "Comparison":
+    ) -> Comparison:
         def column(summary: Any, figure: Any) -> np.ndarray:
             return np.array([summary([figure(t) for t in each]) for each in trials.values()])
 

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+lazy from importlib.metadata import version
 
 from . import algorithms, compare, generate, info, partition
 from .parsing import Parser
@@ -25,8 +26,6 @@ def execute(words: list[str]) -> int:
     elif rest:
         getattr(args, "parser", parser).refuse(rest)
     if args.version:
-        from importlib.metadata import version
-
         print("gasworks", version("gasworks"))
         return 0
     if "handler" not in args:

@@ -5,6 +5,9 @@ import logging
 from functools import partial
 from typing import Any, NamedTuple
 
+lazy from gasworks.datasets import check_output, generators, write_table
+lazy from gasworks.datasets.named import DATA_SETS, fetch
+
 from .parsing import add_command
 
 log = logging.getLogger(__name__)
@@ -77,8 +80,6 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _generate(args: argparse.Namespace) -> int:
-    from gasworks.datasets import check_output, generators, write_table
-
     check_output(args.output)
     kind = KINDS[args.kind]
     given = {key: value for key, value in vars(args).items() if key in kind.options}
@@ -90,8 +91,6 @@ def _generate(args: argparse.Namespace) -> int:
 
 
 def _fetch(args: argparse.Namespace) -> int:
-    from gasworks.datasets.named import DATA_SETS, fetch
-
     if args.name:
         print(fetch(args.name, args.folder))
     else:

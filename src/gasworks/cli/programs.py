@@ -68,6 +68,6 @@ def _parameter(program: type, setting: str) -> tuple[str, Any]:
     for read in (lambda: words[text.lower()], lambda: ast.literal_eval(text), lambda: float(text)):
         try:
             return name, read()
-        except (KeyError, ValueError, SyntaxError):
+        except KeyError, ValueError, SyntaxError:
             pass
     return name, text

@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from ..text import printable
-
-if TYPE_CHECKING:
-    from ..runtime import Report, Result
+lazy from ..runtime import Report, Result
 
 QUIET_SECONDS = 0.5  # a shorter run shows no progress
 LOG_SECONDS = 10  # between lines of progress, where they cannot be redrawn
@@ -40,8 +42,6 @@ def progress(shown: bool = True) -> Iterator[Callable[[str], None]]:
             while not done.wait(LOG_SECONDS):
                 say(line())
         elif not done.wait(QUIET_SECONDS):
-            from rich.console import Console
-
             with Console(stderr=True).status(line()) as status:
                 while not done.wait(0.1):
                     status.update(line())
@@ -57,11 +57,6 @@ def progress(shown: bool = True) -> Iterator[Callable[[str], None]]:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[bool]) -> None:
     """Print cells of text. `left` says which columns hold names rather than numbers."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for name, is_name in zip(header, left, strict=True):
         drawn.add_column(Text(name), justify="left" if is_name else "right", overflow="fold")
@@ -70,7 +65,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[b
     Console().print(drawn)
 
 
-def show(result: "Result", top: int | None) -> None:
+def show(result: Result, top: int | None) -> None:
     header, *rows = result.cells() if top is None else result.cells(top)
     table(header, rows, [not hasattr(column, "ndim") for column in result.table.values()])
     if top is None and len(rows) < len(result):
@@ -81,7 +76,7 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def summarise(report: "Report") -> None:
+def summarise(report: Report) -> None:
     size = f"{counted(report.vertices, 'vertex', 'vertices')}, {counted(report.edges, 'edge')}"
     say(f"read {report.input}: {size}")
     facts = [f"{name} {printable(value)}" for name, value in report.facts.items()]

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+lazy import networkx as nx
 
 from gasworks.datasets.files import File
 from gasworks.datasets.layout import text_fault
@@ -82,8 +83,6 @@ def from_scipy(matrix: Any, options: ReadOptions) -> Graph:
 
 def from_markup(file: File, form: str, options: ReadOptions) -> Graph:
     """A "GML" or "GraphML" file, through NetworkX."""
-    import networkx as nx
-
     text = _contents(file, 30, form == "GML")
     try:
         if form == "GML":

@@ -8,7 +8,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+lazy import shutil
+lazy import tempfile
 
+lazy import pyarrow as pa
+
+from gasworks.datasets.limits import MAX_LINE
 from gasworks.errors import InputError
 
 OWN_FILES = "/proc/self/fd"
@@ -45,8 +50,6 @@ class File:
     @contextmanager
     def open(self) -> Iterator[Any]:
         """A stream of its contents, unpacked, and turned into UTF-8 if it has another encoding."""
-        import pyarrow as pa
-
         try:
             with pa.input_stream(os.fsdecode(self.path), compression=self.codec) as stream:
                 yield pa.transcoding_input_stream(stream, self.encoding or "utf-8", "utf-8")
@@ -103,11 +106,6 @@ def _is_stream(name: str) -> bool:
 
 def _copy_of_stream(name: str, cleanup: ExitStack) -> str:
     """Reading may start again, when a late id turns out to be text, and a pipe cannot."""
-    import shutil
-    import tempfile
-
-    from gasworks.datasets.limits import MAX_LINE
-
     # A file without a name leaves nothing behind when the process is killed.
     nameless = os.path.isdir(OWN_FILES)
     make = tempfile.TemporaryFile if nameless else tempfile.NamedTemporaryFile

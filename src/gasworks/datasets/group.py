@@ -1,12 +1,10 @@
 """The workers that load a graph together."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from gasworks.errors import GasworksError
 from gasworks.graph.graph import share
-
-T = TypeVar("T")
 
 
 class Group(Protocol):
@@ -38,7 +36,7 @@ class Alone:
         return [item]
 
 
-def together(group: Group, work: Callable[[], T]) -> T:
+def together[T](group: Group, work: Callable[[], T]) -> T:
     """Do `work` here. If it fails on any worker, all raise the first one's error."""
     error = None
     try:
@@ -57,7 +55,7 @@ def place(group: Group, count: int) -> tuple[int, int]:
     return sum(counts[: group.rank]), sum(counts)
 
 
-def even_out(group: Group, first: int, total: int, cut: Callable[[slice], T]) -> list[T]:
+def even_out[T](group: Group, first: int, total: int, cut: Callable[[slice], T]) -> list[T]:
     """Move things held from position `first` on to the workers whose even `share` they are in.
 
     `cut` gives a stretch of those held here. Returns the stretches that arrive, in order.

@@ -27,7 +27,7 @@ class Keys(NamedTuple):
     text: np.ndarray | None = None
 
     @classmethod
-    def of(cls, columns: list[Any]) -> "Keys":
+    def of(cls, columns: list[Any]) -> Keys:
         """The ids of integer arrays, Arrow string arrays or spans of one text, row by row."""
         count, width = len(columns[0]), len(columns)
         if isinstance(columns[0], np.ndarray):
@@ -38,7 +38,7 @@ class Keys(NamedTuple):
             _make_keys(each.text, each.starts, each.stops, keys[at:], width)
         return cls(keys, spans[0].text)
 
-    def only(self, which: np.ndarray) -> "Keys":
+    def only(self, which: np.ndarray) -> Keys:
         """Some of them, by position."""
         return Keys(self.keys.take(which, axis=0), self.text)
 

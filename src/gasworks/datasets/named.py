@@ -8,6 +8,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import pooch
+
 from gasworks.errors import GasworksError, InputError
 
 log = logging.getLogger(__name__)
@@ -123,8 +125,6 @@ def fetch(name: str, folder: str | Path | None = None) -> Path:
     """
     if name not in DATA_SETS:
         raise InputError(f"no data set is named {name!r}. There are: {', '.join(DATA_SETS)}")
-    import pooch
-
     entry = DATA_SETS[name]
     folder = Path(folder or pooch.os_cache("gasworks-data")).expanduser()
     file = folder / entry.url.rpartition("/")[2].removesuffix(".gz")
@@ -139,8 +139,6 @@ def fetch(name: str, folder: str | Path | None = None) -> Path:
 
 def _download(url: str, output: str, _: object, check_only: bool | None = None) -> None:
     """Pooch's download, with a `.gz` unpacked before Pooch checks it."""
-    import pooch
-
     log.info("downloading %s", url)
     download = pooch.HTTPDownloader(chunk_size=1 << 16)
     if url.endswith(".gz"):

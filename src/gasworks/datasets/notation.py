@@ -14,7 +14,7 @@ class Notation(NamedTuple):
     grouped: bool = False
 
     @classmethod
-    def of(cls, cells: list[str], separator: str) -> "Notation":
+    def of(cls, cells: list[str], separator: str) -> Notation:
         """The notation that a file's first numbers show."""
         plain = [cell for cell in cells if not _DOUBTFUL.fullmatch(cell)]
         for match in filter(None, map(_GROUPED.fullmatch, plain)):
@@ -40,5 +40,5 @@ class Notation(NamedTuple):
             text = text.replace(",", ".").replace("_", "?")  # Python would take 1_0 for 10
         try:
             return float(text)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise ValueError(f"{cell!r:.60} is not a number") from None

@@ -79,13 +79,13 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
-            except (LookupError, ValueError):
+            except LookupError, ValueError:
                 raise InputError(f"--encoding: {self.encoding!r} is not a known encoding") from None
             name = codecs.lookup(self.encoding).name
             put("encoding", None if name in ("utf-8", "utf-8-sig") else name)
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> "ReadOptions":
+    def of(cls, options: dict[str, Any]) -> ReadOptions:
         """The options given as keywords. An unknown one is an `InputError`."""
         known = [each.name for each in fields(cls)]
         for name in options:

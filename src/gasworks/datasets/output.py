@@ -10,6 +10,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
+lazy from pyarrow import csv
 
 from gasworks import native
 from gasworks.datasets.files import OWN_FILES
@@ -24,8 +28,6 @@ _CHUNK_ROWS = 1 << 15
 
 def to_arrow(columns: Columns) -> Any:
     """An Arrow table of result columns. A 2-D array becomes a column of fixed-size lists."""
-    import pyarrow as pa
-
     ids = {n: Ids(c) for n, c in columns.items() if isinstance(c, np.ndarray) and c.dtype == object}
     arrays = [
         column.to_arrow() if isinstance(column, Ids) else arrow.from_numpy(np.asarray(column))
@@ -51,8 +53,6 @@ def write_table(columns: Columns, to: str | os.PathLike[str] | BinaryIO) -> None
     form, compressed = _format(Path(to))
     with whole_file(to) as stream:
         if form == "parquet":
-            import pyarrow.parquet as pq
-
             # Ids and scores seldom repeat, so dictionary encoding would only cost time.
             pq.write_table(to_arrow(columns), stream, use_dictionary=False)
         else:
@@ -175,8 +175,6 @@ def _format(path: Path) -> tuple[str, bool]:
 
 
 def _write_text(columns: Columns, stream: BinaryIO, separator: str, compressed: bool) -> None:
-    import pyarrow as pa
-
     flat: dict[str, np.ndarray | Ids] = {}
     for name, column in columns.items():
         if isinstance(column, np.ndarray) and column.ndim == 2:
@@ -200,9 +198,6 @@ def _write_text(columns: Columns, stream: BinaryIO, separator: str, compressed: 
 
 
 def _lines(table: Any, separator: str) -> Any:
-    import pyarrow as pa
-    from pyarrow import csv
-
     sink = pa.BufferOutputStream()
     options = csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="none", batch_size=_CHUNK_ROWS
@@ -215,8 +210,6 @@ def _lines(table: Any, separator: str) -> Any:
 
 
 def _quoted_lines(table: Any, separator: str) -> Any:
-    import pyarrow.compute as pc
-
     empty, between, end = arrow.from_strings(["", separator, "\n"])
     cells = []
     for column in table.columns:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow.compute as pc
 
 from gasworks.datasets.columns import DIRECTION, WEIGHT, Fields
 from gasworks.datasets.notation import Notation
@@ -211,7 +212,5 @@ def _says_undirected(column: Any) -> np.ndarray:
     column = _plain(column)
     if not str(getattr(column, "type", "")).endswith("string"):
         return np.zeros(len(column), bool)
-    import pyarrow.compute as pc
-
     says = pc.match_substring_regex(column, "^(undirected|mutual)$", ignore_case=True)
     return arrow.to_numpy(pc.and_kleene(says, says.is_valid()).cast("int8"), bool)

@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from gasworks.datasets.columns import edge_fields, holds, vertex_fields
 from gasworks.datasets.files import File
@@ -101,8 +103,6 @@ def table_source(data: Any, options: ReadOptions, vertices: bool) -> Source:
     if library == "pandas" and hasattr(data, "columns"):
         names, columns = data.columns, [data.iloc[:, at] for at in range(data.shape[1])]
     elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        import pyarrow as pa
-
         table = pa.RecordBatchReader.from_stream(data).read_all()
         names, columns = table.column_names, table.columns
     elif isinstance(data, Mapping):
@@ -156,14 +156,10 @@ def _read(source: Source, columns: dict[int, Any], attempt: Attempt) -> Rows:
 
 @contextmanager
 def _column_file(file: File, form: str, footer: Any = None) -> Iterator[Any]:
-    import pyarrow as pa
-
     if file.codec:
         raise InputError(f"{file.name}: unpack this {form} file first; it needs no {file.codec}")
     try:
         if form == "Parquet":
-            import pyarrow.parquet as pq
-
             with pa.OSFile(file.path) as stream:
                 yield pq.ParquetFile(stream, metadata=footer, pre_buffer=False)
         else:
@@ -210,8 +206,6 @@ def _array(column: Any, is_id: bool) -> Any:
     if library == "pyarrow":
         return column
     if library == "pandas":
-        import pyarrow as pa
-
         numpy = isinstance(column.dtype, np.dtype)
         if column.dtype.kind in "iufb" and numpy:
             column = column.to_numpy()

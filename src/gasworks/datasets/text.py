@@ -9,6 +9,8 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy from pyarrow import csv
 
 from gasworks.datasets import exports, tidy
 from gasworks.datasets.cells import INTEGER, NUMBER, TEXT, read_cells
@@ -27,7 +29,7 @@ BLOCK_BYTES = 1 << 21  # small enough to stay in the cache, and large beside Pyt
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=.)", re.S)
 
 
-def text_source(file: File, layout: Layout, options: ReadOptions, vertices: bool) -> "TextSource":
+def text_source(file: File, layout: Layout, options: ReadOptions, vertices: bool) -> TextSource:
     """Choose the columns of a file whose layout is known."""
     if vertices:
         fields = vertex_fields(layout.names, layout.width, layout.unused)
@@ -210,9 +212,6 @@ class TextSource(Source):
         self, text: np.ndarray, tidied: bool, attempt: Attempt | None = None, integers: bool = False
     ) -> dict[int, Any]:
         """The used columns by position: typed for an `attempt`, or text. Empty if that fails."""
-        import pyarrow as pa
-        from pyarrow import csv
-
         fields, used = self.fields, self.fields.used
         types = dict.fromkeys(used, "string")
         if attempt:

@@ -31,7 +31,7 @@ class Block:
         self.ahead = self.framed[_MARGIN:]
 
     @classmethod
-    def of(cls, text: bytes | np.ndarray) -> "Block":
+    def of(cls, text: bytes | np.ndarray) -> Block:
         """A block with a copy of `text`."""
         block = cls(len(text))
         block.text[:] = np.frombuffer(text, np.uint8)

@@ -19,11 +19,11 @@ class Spans:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, rows: Any) -> "Spans":
+    def __getitem__(self, rows: Any) -> Spans:
         return Spans(self.text, self.starts[rows], self.stops[rows])
 
     @classmethod
-    def of(cls, columns: list[Any]) -> list["Spans"]:
+    def of(cls, columns: list[Any]) -> list[Spans]:
         """Arrow string arrays, copied into one buffer."""
         offsets, texts = zip(*map(arrow.to_bytes, columns), strict=True)
         text = np.concatenate([*texts, np.zeros(8, np.uint8)])

@@ -117,7 +117,7 @@ def example_value(binding: Binding, name: str, step: EdgeStep, program: Any) -> 
 
     try:
         example = map_leaves(leaf, typed, shaped)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise refuse(function, f"`{name}` must return values shaped like the identity") from None
     if step.returns is None:
         step.call = _held_to(example, step.call, function, name)

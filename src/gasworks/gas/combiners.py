@@ -104,7 +104,7 @@ class Combiner:
             identity = map_leaves(_widened, identity, merged)
             if not all(map(is_data, leaves(merged))):
                 raise TypeError
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             problem = "a combiner's function must return a value shaped like its identity"
             own = isinstance(self.function, FunctionType)
             raise refuse(self.function, problem) if own else _mistake(room, problem) from None
@@ -163,11 +163,11 @@ class Arithmetic:
     def idempotent(self) -> bool:
         return self.name != "SUM"
 
-    def like(self, example: Any) -> "Arithmetic":
+    def like(self, example: Any) -> Arithmetic:
         """The same, for values shaped like the example: `gw.SUM.like(gw.vector("rank"))`."""
         return replace(self, example=example)
 
-    def so_far(self) -> "Arithmetic":
+    def so_far(self) -> Arithmetic:
         """The best of all the messages that a vertex ever had. Only a better one wakes it."""
         return replace(self, lasts=True)
 

@@ -66,7 +66,7 @@ def annotation(owner: type, name: str) -> Any:
     scope |= getattr(sys.modules.get(owner.__module__), "__dict__", {})
     try:
         return eval(declared, scope)
-    except (AttributeError, ImportError, NameError, SyntaxError, TypeError):
+    except AttributeError, ImportError, NameError, SyntaxError, TypeError:
         return Vertex if declared.endswith(".Vertex") else None
 
 

@@ -122,7 +122,7 @@ class Spec:
         return settings
 
     @classmethod
-    def of(cls, program: VertexProgram) -> "Spec":
+    def of(cls, program: VertexProgram) -> Spec:
         kind = type(program)
         attributes = {k: v for k, v in inspect.getmembers_static(program) if k[:2] != "__"}
         check_names(program, attributes)
@@ -185,7 +185,7 @@ def _as_member(value: Any) -> Any:
         try:
             items = sorted(value) if isinstance(value, set | frozenset) else value
             array = np.array(items, order="C")
-        except (TypeError, ValueError):  # unlike, or ragged
+        except TypeError, ValueError:  # unlike, or ragged
             return value
         if native.is_data(array):
             return array if array.ndim else array[()]

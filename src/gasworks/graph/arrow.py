@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 
 def from_numpy(values: np.ndarray, null: np.ndarray | None = None) -> Any:
     """An Arrow array of `values`. Rows of a 2-D array become fixed-size lists."""
-    import pyarrow as pa
-
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(from_numpy(values.ravel()), values.shape[1])
     if values.dtype.kind not in "iuf":
@@ -28,8 +27,6 @@ def to_numpy(array: Any, dtype: Any) -> np.ndarray:
 
 def from_bytes(offsets: np.ndarray, data: np.ndarray | bytes) -> Any:
     """The Arrow strings that lie between `offsets` (int64) in `data`."""
-    import pyarrow as pa
-
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 

@@ -5,6 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+lazy import networkx as nx
+lazy import pandas as pd
+lazy import polars as pl
+lazy import pyarrow as pa
+lazy from scipy.sparse import csr_array
 
 from gasworks.errors import InputError
 from gasworks.graph import arrow
@@ -88,7 +93,7 @@ class Graph:
         """The number of edges held."""
         return len(self.source)
 
-    def rows(self, which: Any) -> "Graph":
+    def rows(self, which: Any) -> Graph:
         """The same vertices with only some edges: a slice, a mask or row numbers."""
         return replace(
             self,
@@ -98,14 +103,14 @@ class Graph:
             columns={name: column[which] for name, column in self.columns.items()},
         )
 
-    def slice(self, rank: int, size: int) -> "Graph":
+    def slice(self, rank: int, size: int) -> Graph:
         """The rows and the ids that worker `rank` of `size` starts with."""
         if size == 1:
             return self
         rows, ids = share(self.edges, rank, size), share(self.n, rank, size)
         return replace(self.rows(rows), ids=self.ids[ids], first_row=rows.start, first_id=ids.start)
 
-    def simple(self, merge: str = "sum") -> "Graph":
+    def simple(self, merge: str = "sum") -> Graph:
         """Without self loops, and with repeated edges merged, in order of source and target.
 
         Weights merge by "sum" or "min". Other columns keep the first row's value.
@@ -140,11 +145,11 @@ class Graph:
         keys |= target
         return keys
 
-    def reverse(self) -> "Graph":
+    def reverse(self) -> Graph:
         """With every edge turned round."""
         return replace(self, source=self.target, target=self.source, users=None)
 
-    def subgraph(self, vertices: Any = None, edges: Any = None) -> "Graph":
+    def subgraph(self, vertices: Any = None, edges: Any = None) -> Graph:
         """The vertices and the edges that boolean masks choose. An edge needs both its ends."""
         kept = np.ones(self.edges, bool) if edges is None else _mask(edges, self.edges, "edge")
         if vertices is None:
@@ -161,7 +166,7 @@ class Graph:
             users=None if self.users is None else int(chosen[: self.users].sum()),
         )
 
-    def contract(self, labels: Any) -> "Graph":
+    def contract(self, labels: Any) -> Graph:
         """One vertex for each label, which is its id. Every edge stays; `simple()` merges them."""
         if isinstance(labels, np.ndarray) and labels.dtype != object:
             labels = Ids(labels)
@@ -191,8 +196,6 @@ class Graph:
 
     def to_arrow(self) -> Any:
         """The edges as an Arrow table."""
-        import pyarrow as pa
-
         ends = {"source": self.ids.take(self.source), "target": self.ids.take(self.target)}
         arrays = {name: ids.to_arrow() for name, ids in ends.items()}
         arrays |= {name: arrow.from_numpy(column) for name, column in self._numbers().items()}
@@ -200,22 +203,16 @@ class Graph:
 
     def to_pandas(self) -> Any:
         """The edges as a pandas DataFrame."""
-        import pandas as pd
-
         ids = self.ids.to_numpy()
         ends = {"source": ids[self.source], "target": ids[self.target]}
         return pd.DataFrame(ends | self._numbers())
 
     def to_polars(self) -> Any:
         """The edges as a Polars DataFrame."""
-        import polars as pl
-
         return pl.from_arrow(self.to_arrow())
 
     def to_scipy(self) -> Any:
         """The adjacency matrix in CSR form, by vertex index. Repeated edges add up."""
-        from scipy.sparse import csr_array
-
         source, target = self.source, self.target
         weight = np.ones(self.edges) if self.weight is None else self.weight
         if self.undirected:
@@ -226,8 +223,6 @@ class Graph:
 
     def to_networkx(self) -> Any:
         """A NetworkX graph; a multigraph if an edge is repeated."""
-        import networkx as nx
-
         kinds = [[nx.DiGraph, nx.MultiDiGraph], [nx.Graph, nx.MultiGraph]][self.undirected]
         graph = kinds[len(np.unique(self.pair_keys())) < self.edges]()
         ids = self.ids.to_list()

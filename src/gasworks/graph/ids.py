@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from gasworks.errors import InputError
 from gasworks.graph import arrow
@@ -46,8 +48,6 @@ class Ids:
         if isinstance(at, slice):
             if self.kind != "text":
                 return Ids(self.values[at], None if self._null is None else self._null[at])
-            import pyarrow as pa
-
             return Ids(pa.concat_arrays([self.values[at]]))  # a view would pickle all the text
         at = range(len(self))[at]
         return self[at : at + 1].to_list()[0]
@@ -78,19 +78,17 @@ class Ids:
             return self.values
         if self.kind == "integer":
             return arrow.from_numpy(self.values, self._null)
-        import pyarrow as pa
-
         values = self.to_list()
         if len({type(value) for value in values} - {type(None)}) == 1:
             try:
                 array = pa.array(values)
                 if not pa.types.is_nested(array.type):
                     return array
-            except (pa.ArrowException, OverflowError):
+            except pa.ArrowException, OverflowError:
                 pass
         return pa.array([None if v is None else str(v) for v in values], pa.large_string())
 
-    def take(self, indices: Any) -> "Ids":
+    def take(self, indices: Any) -> Ids:
         """The ids at `indices`; -1 gives null."""
         indices = np.asarray(indices, dtype=None if len(indices) else np.int64)
         null = indices < 0
@@ -122,14 +120,12 @@ class Ids:
         return found
 
     @staticmethod
-    def concat(parts: Sequence["Ids"]) -> "Ids":
+    def concat(parts: Sequence[Ids]) -> Ids:
         """The parts, one after another. Each id keeps its type."""
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) <= 1:
             return parts[0] if parts else Ids([])
         if {part.kind for part in parts} == {"text"}:
-            import pyarrow as pa
-
             return Ids(pa.concat_arrays([part.values for part in parts]))
         arrays = [part.to_numpy() for part in parts]
         if len({array.dtype for array in arrays}) == 1 and arrays[0].dtype != object:
@@ -149,8 +145,6 @@ class Ids:
         return None if ascending else np.argsort(self.values, kind="stable")
 
     def _find_text(self, wanted: Any) -> np.ndarray:
-        import pyarrow.compute as pc
-
         def among_wanted(text: Any) -> np.ndarray:  # hashes the wanted ids, which are often few
             at = pc.index_in(text, value_set=wanted)
             null = arrow.to_numpy(at.is_null().cast("int8"), bool)
@@ -160,7 +154,7 @@ class Ids:
         np.minimum.at(found, among_wanted(self.values), np.arange(len(self)))
         return np.where(found < len(self), found, -1)[among_wanted(wanted)]
 
-    def _find_integers(self, wanted: "Ids") -> np.ndarray:
+    def _find_integers(self, wanted: Ids) -> np.ndarray:
         dtype = self.values.dtype
         numbers, possible = wanted.values, np.ones(len(wanted), bool)
         if wanted.kind != "integer" or numbers.dtype != dtype or wanted._null is not None:

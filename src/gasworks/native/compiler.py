@@ -14,6 +14,7 @@ from numba.core import cgutils, errors, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.np.numpy_support import as_dtype
+lazy from numba.core.registry import cpu_target
 
 from .explain import cannot_compile
 from .extension import ViewType, type_of, unpack
@@ -132,6 +133,4 @@ def build(function: Any, kinds: tuple[Kind, ...], shared: bool) -> Code:
 
 def start_runtime() -> None:
     """Make Numba's own symbols (its allocator, BLAS) known to LLVM."""
-    from numba.core.registry import cpu_target
-
     rtsys.initialize(cpu_target.target_context)

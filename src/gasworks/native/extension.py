@@ -72,7 +72,7 @@ class ViewType(types.Type):
     def role(self) -> Any:
         return _LATEST[self.name]
 
-    def nested(self, name: str) -> "ViewType":
+    def nested(self, name: str) -> ViewType:
         role: Any = self.role.attributes[name]
         data = type_of(self.data.members[role.within][0])
         return ViewType(role, self.digest + name, data, types.Tuple(()))

@@ -5,14 +5,14 @@ import threading
 from array import array
 from collections.abc import Callable
 from functools import cache, update_wrapper
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..clock import phase
 from .fingerprint import fingerprint
 from .structs import kind_of, words_of
-
-if TYPE_CHECKING:
-    from .linker import Entry
+lazy from . import team  # it is itself made of kernels
+lazy from .cache import remember
+lazy from .linker import Entry
 
 _lock = threading.RLock()
 
@@ -23,13 +23,6 @@ def _compiler() -> Any:
     from . import compiler
 
     return compiler
-
-
-@cache
-def _team() -> Any:
-    from . import team  # it is itself made of kernels
-
-    return team
 
 
 class Kernel:
@@ -54,14 +47,11 @@ class Kernel:
         """
         return self._run(tasks, args) if tasks else 0
 
-    def entry(self, args: tuple[Any, ...], shared: bool) -> "Entry":
+    def entry(self, args: tuple[Any, ...], shared: bool) -> Entry:
         key = (shared, *[kind_of(value).digest for value in args])
         if key not in self._entries:
             kinds = tuple(map(kind_of, args))
             with _lock, phase("compile"):
-                from .cache import remember
-                from .linker import Entry
-
                 if key not in self._entries:
                     name = fingerprint(self.function, key)
                     code = remember(name, lambda: _compiler().build(self.function, kinds, shared))
@@ -76,7 +66,7 @@ class Kernel:
         if tasks is None or tasks == 1:
             entry.call(frame.buffer_info()[0], 0, 0)
         else:
-            _team().share(entry, frame.buffer_info()[0], tasks)
+            team.share(entry, frame.buffer_info()[0], tasks)
         if frame[0]:
             raise entry.failure(frame[0], frame[1])
         return int(frame[2])
@@ -96,8 +86,6 @@ class Facts(NamedTuple):
 def inspect(function: Any, *args: Any) -> Facts:
     """Type a function for arguments like these, without running it."""
     with _lock, phase("compile"):
-        from .cache import remember
-
         kinds = tuple(map(kind_of, args))
         key = fingerprint("facts", function, [kind.digest for kind in kinds])
         return Facts(*remember(key, lambda: _compiler().inspect(function, kinds)))

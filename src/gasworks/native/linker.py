@@ -9,6 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from ..errors import GasworksError, at_line
+lazy from .compiler import start_runtime
 
 HEADER = 3  # words at the start of a frame: status, exception, result
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -50,8 +51,6 @@ class Entry:
         process = ctypes.CDLL(None)
         for symbol in code.imports:
             if not hasattr(process, symbol):
-                from .compiler import start_runtime
-
                 start_runtime()
                 builder.import_symbol(symbol, llvm.address_of_symbol(symbol))
         self._library = builder.export_symbol("entry").link(_jit(), name)

@@ -8,10 +8,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -22,7 +18,7 @@ def _usable_cores() -> int:
     try:
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         return min(cores or 1, math.ceil(int(quota) / int(period)))
-    except (OSError, ValueError):  # no control group, or no limit in it
+    except OSError, ValueError:  # no control group, or no limit in it
         return cores or 1
 
 
@@ -40,7 +36,7 @@ def use_threads(count: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
-def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def each[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`map`, on all threads."""
     items = list(items)
     if min(threads(), len(items)) <= 1:

@@ -227,7 +227,7 @@ class _Resolve(FunctionPass):
             try:
                 state.typingctx.refresh()
                 state.typingctx.resolve_value_type(value)
-            except (ValueError, errors.NumbaError):
+            except ValueError, errors.NumbaError:
                 problem = f"compiled code cannot use this {type(value).__name__}"
                 raise errors.TypingError(problem, loc) from None
             return ir.Global("known", value, loc)

@@ -4,13 +4,11 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from .fingerprint import fingerprint
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Checked:
         return self.function(*args, **keywords)
 
 
-def fast(function: F) -> F:
+def fast[F: Callable[..., Any]](function: F) -> F:
     """Let the compiler reorder this function's floating-point sums, so that they vectorise."""
     function.fastmath = True  # type: ignore[attr-defined]
     return function
@@ -37,7 +35,7 @@ def constant(flag: object) -> str | None:
 class Kind:
     """The type of a value. `form` is scalar, array, tuple, struct, view or constant."""
 
-    def __init__(self, form: str, detail: Any, parts: tuple["Kind", ...] = ()) -> None:
+    def __init__(self, form: str, detail: Any, parts: tuple[Kind, ...] = ()) -> None:
         self.form, self.detail, self.parts = form, detail, parts
         self.digest: str = fingerprint(form, detail, [part.digest for part in parts])
 

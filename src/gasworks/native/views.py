@@ -69,7 +69,7 @@ class Role:
     """The attributes of a kind of view. A nested role gives a view of the same row."""
 
     name: str
-    attributes: dict[str, "Column | Member | Method | Role"]
+    attributes: dict[str, Column | Member | Method | Role]
     writable: frozenset[str] = frozenset()
     carries: tuple[str, ...] = ()  # attributes whose values are given when a view is made
     rule: str = ""  # why other writes are refused
@@ -79,7 +79,7 @@ class Role:
     within: str = ""  # for a nested role: the member of the struct that it sees
     scope: str = ""  # reads are recorded together for roles that are equal
 
-    def __call__(self, data: Struct, at: int, carried: tuple[Any, ...]) -> "View":
+    def __call__(self, data: Struct, at: int, carried: tuple[Any, ...]) -> View:
         return View(self, data, at, carried)
 
     def unknown(self, name: str) -> str:

@@ -24,7 +24,7 @@ class Custom:
         self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
         try:
             inspect.signature(function, annotation_format=Format.FORWARDREF).bind(*range(4))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"the partitioner {self.name} must take (source, target, n, parts)"
             ) from None

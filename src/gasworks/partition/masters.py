@@ -58,5 +58,5 @@ def shard_of(edges: Graph, owner: np.ndarray, home_arcs: int, rows: Any, group: 
     for end in (edges.source, edges.target):
         look_up(local, end, out=end)
     shared = [look_up(local, vertices) for vertices in group.exchange(theirs)]
-    mirrors = list(map(slice, ends, ends[1:]))
+    mirrors = list(map(slice, ends[:-1], ends[1:], strict=True))
     return Shard(edges, index, len(masters), mirrors, shared, home_arcs, group, rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from ..graph import Graph
 from ..native import threads
 from .arcs import BOTH, Arcs, Tiles, count_arcs, reverse, sort_into_rows, sort_into_tiles
 from .strategies import Strategy
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Shard:
     def size(self) -> int:
         return len(self.index)
 
-    def derive(self, key: Any, make: Callable[[], T]) -> T:
+    def derive[T](self, key: Any, make: Callable[[], T]) -> T:
         """Something built from the shard, kept for as long as the shard is."""
         if key not in self._derived:
             with phase("partition"):

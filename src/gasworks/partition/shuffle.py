@@ -60,7 +60,7 @@ class Shuffle:
         starts = ends - self.arriving
         for step, batch in enumerate(self.batches):
             rows = deal(self.first[batch], self.second[batch], self.sent[step])
-            yield batch, rows, list(map(slice, starts[:, step], ends[:, step]))
+            yield batch, rows, list(map(slice, starts[:, step], ends[:, step], strict=True))
 
     def forward(self, columns: list[np.ndarray]) -> list[np.ndarray]:
         """The rows that belong here."""

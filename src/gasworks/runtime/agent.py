@@ -56,7 +56,7 @@ def _reap(key: tuple[str, int]) -> None:
 def hand_over(run: str, rank: int, at: int, table: Any) -> None:
     try:
         _processes[run, rank].send((at, table))
-    except (KeyError, OSError):
+    except KeyError, OSError:
         raise WorkerLost(f"worker {rank} ended while it was being given its rows") from None
 
 

@@ -72,7 +72,7 @@ class Attributes:
                 continue
             try:
                 frozen = self._freeze(value)
-            except (Unsaveable, RecursionError):
+            except Unsaveable, RecursionError:
                 raise Unsaveable(f"self.{name}, a {type(value).__name__}") from None
             if native.fingerprint(frozen) != native.fingerprint(self.frozen.get(name, ...)):
                 changed[name] = frozen

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -20,10 +20,10 @@ from . import process, shares
 from .options import Options
 from .parts import HeldIds
 from .worker import Listener, Solo, Worker
+lazy from .cluster import Cluster, connected, dask_workers
+lazy from .local import Local
 
 log = logging.getLogger("gasworks")
-
-T = TypeVar("T")
 
 
 def _load(worker: Worker, data: Any, reading: ReadOptions | None) -> tuple[Graph, int]:
@@ -45,8 +45,6 @@ def default_workers(client: Any) -> int:
     """One worker; or with a Dask client, one for each of the cluster's."""
     if client is None:
         return 1
-    from .cluster import connected, dask_workers
-
     with connected(client) as open_client:
         return min(len(dask_workers(open_client)), MAX_WORKERS)
 
@@ -73,7 +71,7 @@ class Holding:
     def may_lose_workers(self) -> bool:
         return not self._solo
 
-    def persist(self, attempt: Callable[[], T], retries: int | None = None) -> T:
+    def persist[T](self, attempt: Callable[[], T], retries: int | None = None) -> T:
         """Make the attempt again when a worker is lost, a bounded number of times."""
         retries, used = self.options.retries if retries is None else retries, 0
         while True:
@@ -102,12 +100,8 @@ class Holding:
         self.data, self.reading = shares.repeatable(self.data, self.reading)
         client, size = self.options.client, (self.options.workers, self.options.threads)
         if client is None:
-            from .local import Local
-
             launcher: Any = Local(*size)
         else:
-            from .cluster import Cluster
-
             launcher = Cluster(client, *size)
         with ExitStack() as failing:
             failing.callback(launcher.stop)

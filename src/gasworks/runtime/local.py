@@ -4,13 +4,11 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import native
 from .process import Process
-
-if TYPE_CHECKING:
-    from .transport import Card, Mailbox
+lazy from .transport import Card, Mailbox
 
 LONGEST_FOLDER = 70  # a socket's whole path holds about 100 bytes
 
@@ -32,13 +30,11 @@ class Local:
             self.stop()
             raise
 
-    def mailbox(self, check: Callable[[], None], on_loss: Callable[[int], None]) -> "Mailbox":
-        from .transport import Mailbox
-
+    def mailbox(self, check: Callable[[], None], on_loss: Callable[[int], None]) -> Mailbox:
         address = f"ipc://{self.folder}/coordinator"
         return Mailbox(self.workers, self.workers, address, check, on_loss)
 
-    def start(self, coordinator: "Card") -> list["Card"]:
+    def start(self, coordinator: Card) -> list[Card]:
         cards: list[Any] = []
         for process in self.processes:
             while not (card := process.card(0.1)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from .. import datasets
 from ..graph import Ids
 from ..graph.graph import share
 from .worker import Worker
-
-if TYPE_CHECKING:
-    from .holding import Holding
+lazy from .holding import Holding
 
 Table = dict[str, Any]
 
@@ -21,7 +19,7 @@ Table = dict[str, Any]
 class HeldIds(Ids):
     """The ids at some indices. They are fetched only if someone looks at them."""
 
-    def __init__(self, holding: "Holding", indices: np.ndarray) -> None:
+    def __init__(self, holding: Holding, indices: np.ndarray) -> None:
         self.holding, self.indices = holding, indices
         holding.lent.add(self)
 
@@ -50,7 +48,7 @@ class _Wanted(NamedTuple):
     indices: np.ndarray
 
 
-def holding_of(table: Table) -> "Holding | None":
+def holding_of(table: Table) -> Holding | None:
     return next((column.holding for column in table.values() if isinstance(column, HeldIds)), None)
 
 
@@ -92,7 +90,7 @@ def _shares(table: Table, workers: int) -> list[slice]:
     return [share(rows, part, parts) for part in range(parts)]
 
 
-def _fetch(holding: "Holding", table: Table, rows: slice = slice(None)) -> Table:
+def _fetch(holding: Holding, table: Table, rows: slice = slice(None)) -> Table:
     others = [(_rows(table, slice(0)),)] * (holding.options.workers - 1)
     tables: list[Table] = holding.persist(
         lambda: holding.each(_named, [(_rows(table, rows),), *others])
@@ -100,7 +98,7 @@ def _fetch(holding: "Holding", table: Table, rows: slice = slice(None)) -> Table
     return tables[0]
 
 
-def in_turn(holding: "Holding", table: Table) -> Iterator[Table]:
+def in_turn(holding: Holding, table: Table) -> Iterator[Table]:
     """The table's parts, each fetched when it is wanted."""
     for rows in _shares(table, holding.options.workers):
         yield _fetch(holding, table, rows)

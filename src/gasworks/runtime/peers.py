@@ -1,16 +1,15 @@
 """A worker's view of the others."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .transport import Mailbox
+lazy from .transport import Mailbox
 
 
 class Peers:
     """Collective calls, which all workers make in the same order, and single messages."""
 
-    def __init__(self, mailbox: "Mailbox") -> None:
+    def __init__(self, mailbox: Mailbox) -> None:
         self.mailbox = mailbox
         self.rank, self.size = mailbox.rank, len(mailbox.inbox) - 1
         self.others = [(self.rank + step) % self.size for step in range(1, self.size)]

@@ -16,7 +16,7 @@ from ..errors import GasworksError, WorkerLost
 
 SILENCE = 12.0  # seconds for which a worker may be stopped or cut off before it counts as lost
 
-_running: WeakSet["Process"] = WeakSet()
+_running: WeakSet[Process] = WeakSet()
 
 
 class Process:
@@ -59,7 +59,7 @@ class Process:
             return pickle.loads(self._channel.recv(4096))
         except TimeoutError:
             return None
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self._popen.wait()
             return self.check()
         finally:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 import numpy as np
+lazy import dask.dataframe as dd
+lazy import pandas
+lazy import polars
 
 from .. import datasets
 from ..errors import InputError
@@ -67,20 +70,14 @@ class Result:
         return datasets.to_arrow(self.table)
 
     def to_pandas(self) -> Any:
-        import pandas
-
         columns = {name: self[name] for name in self.table}
         return pandas.DataFrame({k: list(v) if v.ndim > 1 else v for k, v in columns.items()})
 
     def to_polars(self) -> Any:
-        import polars
-
         return polars.from_arrow(self.to_arrow())
 
     def to_dask(self) -> Any:
         """A Dask DataFrame. After `collect=False` with a Dask client, it is on the cluster."""
-        import dask.dataframe as dd
-
         holding = parts.holding_of(self.table)
         if not (holding and hasattr(client := holding.options.client, "scatter")):
             return dd.from_pandas(self.to_pandas())
@@ -96,7 +93,7 @@ class Result:
         numeric = (k for k, v in self.table.items() if isinstance(v, np.ndarray) and v.ndim == 1)
         return by or self.order or next(numeric, None)
 
-    def best(self, k: int, by: str | None = None) -> "Result":
+    def best(self, k: int, by: str | None = None) -> Result:
         """The top k rows. Of equal rows the earlier comes first; infinities, then NaN, are last."""
         if k < 0:
             raise InputError(f"--top must be 0 or more; got {k}")
@@ -141,7 +138,7 @@ class Result:
     def __repr__(self) -> str:
         rows = self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         return "\n".join([*lines, f"({self._caption()})"])
 
     def _repr_html_(self) -> str:

@@ -19,6 +19,7 @@ from ..errors import GasworksError
 from .peers import Peers
 from .transport import Card, Mailbox
 from .worker import Worker
+lazy from .network import NetworkMailbox
 
 # Waking from sleep doubles the time of a small exchange, so a worker with a core to itself stays
 # awake for about as long as a wave takes.
@@ -28,7 +29,7 @@ ALERT = 0.002
 class _Forward(logging.Handler):
     """Sends log records to the coordinator, which hands them to the caller's own handlers."""
 
-    def __init__(self, server: "Server") -> None:
+    def __init__(self, server: Server) -> None:
         super().__init__()
         self.server = server
 
@@ -75,8 +76,6 @@ class Server:
                 self.mailbox = Mailbox(rank, workers, address, self._check, self._on_loss)
                 self.mailbox.alert = ALERT if workers <= native.threads() else 0
             else:
-                from .network import NetworkMailbox
-
                 self.mailbox = NetworkMailbox(
                     rank, workers, host, self._check, self._on_loss, silence
                 )

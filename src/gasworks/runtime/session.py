@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +34,6 @@ from .result import Result
 from .worker import Listener
 
 log = logging.getLogger("gasworks")
-
-T = TypeVar("T")
 
 
 def run(program: Any, graph: Any, initial: Any = None, **options: Any) -> Result:
@@ -89,7 +87,7 @@ class Session:
         if needs.get("nonnegative") and not self.holding.reading.nonnegative:
             self.holding.execute(_require_weights)
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Session:
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -227,7 +225,7 @@ def original(data: Any) -> Any:
     return data.data if isinstance(data, Reused) else data
 
 
-def once(data: Any, name: str, make: Callable[[], T]) -> T:
+def once[T](data: Any, name: str, make: Callable[[], T]) -> T:
     """What an algorithm makes of its data. If that is `Reused`, only the first call makes it."""
     made: dict[str, T] = data.made if isinstance(data, Reused) else {}
     if name not in made:

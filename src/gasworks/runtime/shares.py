@@ -7,6 +7,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+lazy import dask
+
 from .. import datasets
 from ..datasets import Part, ReadOptions
 from ..datasets.files import open_files, paths_of
@@ -70,8 +72,6 @@ class _Partitions(int):
 
 
 def _deal_partitions(frame: Any, crew: Any, remote: bool) -> list[_Partitions]:
-    import dask
-
     everything = frame.to_delayed()
     partitions = [everything[share(len(everything), rank, crew.size)] for rank in range(crew.size)]
     if remote:

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 from typing import Any
+lazy import zipfile
+lazy import zlib
 
 import numpy as np
 
@@ -41,9 +43,6 @@ def named_in(data: Any) -> Path | None:
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The members of a model. They are checked here, because kernels check no bounds."""
-    import zipfile
-    import zlib
-
     try:
         with open(Path(path).expanduser(), "rb") as stream:
             _require(zipfile.is_zipfile(stream), "it is not a whole .npz archive")

@@ -73,7 +73,7 @@ class ALSModel:
     mean: float = 0.0
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
-    def recommend(self, k: int = 10, users: Any = None) -> "Scores":
+    def recommend(self, k: int = 10, users: Any = None) -> Scores:
         """For each user, or each of these, the k best items that they have not seen, best first."""
         k = whole_number("--recommend", k, 0)
         ids, rows = self.users.names, np.arange(len(self.users))
@@ -83,7 +83,7 @@ class ALSModel:
         asker, item, score = self.ranked(rows, k)
         return self._table(ids.take(asker), self.items.names.take(item), score)
 
-    def predict(self, pairs: Any, **reading: Any) -> "Scores":
+    def predict(self, pairs: Any, **reading: Any) -> Scores:
         """A score for each (user, item) row of a file, a table or a list, in the same order."""
         asked = datasets.read(pairs, **reading | {"bipartite": True, "weight": "none"})
         users = self.users.rows(asked.ids[: asked.users], "user")
@@ -114,7 +114,7 @@ class ALSModel:
         score += self.mean
         return score.clip(*self.bounds, out=score)
 
-    def _table(self, user: Ids, item: Ids, score: np.ndarray) -> "Scores":
+    def _table(self, user: Ids, item: Ids, score: np.ndarray) -> Scores:
         return Scores({"user": user, "item": item, "score": score}, self.report(), model=self)
 
     def report(self) -> Report:
@@ -133,7 +133,7 @@ class ALSModel:
         archive.write(path, members | {name: getattr(self, name) for name in others})
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "ALSModel":
+    def load(cls, path: str | os.PathLike[str]) -> ALSModel:
         """Read what `save` wrote."""
         found = archive.read(path)
         users, items = (

@@ -40,14 +40,14 @@ class Ratings:
         """`start` and `items`: user u rated `items[start[u] : start[u + 1]]`."""
         return self._by_user(with_values=False)[:2]
 
-    def where(self, kept: np.ndarray) -> "Ratings":
+    def where(self, kept: np.ndarray) -> Ratings:
         return replace(self, edges=self.edges.rows(kept), value=self.value[kept])
 
     def graph(self, weight: np.ndarray) -> Graph:
         return replace(self.edges, weight=weight)
 
     @classmethod
-    def of(cls, graph: Graph, add: bool) -> "Ratings":
+    def of(cls, graph: Graph, add: bool) -> Ratings:
         """The values of a repeated pair are averaged or, with `add`, summed."""
         users, n = graph.users or 0, graph.n
         value = np.ones(graph.edges) if graph.weight is None else graph.weight
