@@ -168,7 +168,7 @@ def _spread(session: Session, labels: Any) -> tuple[np.ndarray, Ids]:
 @native.kernel
 def _weigh(task: int, lane: int, job: Any) -> None:
     edges, sums = len(job.source), job.sums[task]
-    for edge in range(edges * task // len(job.sums), edges * (task + 1) // len(job.sums)):
+    for edge in native.stretch(edges, task, len(job.sums)):
         a, b = job.group[job.source[edge]], job.group[job.target[edge]]
         weight = job.weight[edge] if len(job.weight) else 1.0
         sums[a, int(a == b)] += weight

@@ -11,6 +11,7 @@ from gasworks import native
 from gasworks.datasets.options import BLANKS
 from gasworks.datasets.tidy import Block
 from gasworks.datasets.words import Spans, word_at
+from gasworks.native import simd
 
 INTEGER, NUMBER, TEXT = range(3)
 
@@ -49,7 +50,7 @@ def read_cells(block: Block, separator: str, decimal: str, roles: list[int]) -> 
 
 def _first(tops: Any) -> Any:
     """The first of a word's bytes whose top bit is set."""
-    return np.int64(((tops & -tops) >> 7) * np.uint64(0x0001020304050607) >> 56)
+    return simd.lowest_bit(np.int64(tops)) >> 3
 
 
 def _value(word: Any) -> Any:

@@ -72,11 +72,9 @@ class Numbering:
             )
             if high - low > sum(map(len, columns)) + (1 << 20):  # too sparse for a direct table
                 return self._finish_sparse(columns, chunks, group)
-            seen = np.zeros(high - low + 1, np.uint8)
-            native.each(lambda chunk: _mark(chunk, low, seen), chunks)
-            codes = np.flatnonzero(seen)
+            codes = _distinct(columns, low, high)
             numbered, found = _agree_on_integers(codes + low, group)
-            indices = np.zeros(len(seen), np.int32)
+            indices = np.zeros(high - low + 1, np.int32)
             indices[codes] = found
         elif self._table and self.kind != "text":
             values = self._table.ids().values
@@ -173,11 +171,21 @@ def _as_asked(answers: np.ndarray, asked: list[Any]) -> list[np.ndarray]:
     return np.split(answers, np.cumsum([len(part) for part in asked])[:-1])
 
 
+def _distinct(columns: list[np.ndarray], low: int, high: int) -> np.ndarray:
+    """The codes that occur, less `low`, in order. Tasks have their own bits, to share no memory."""
+    tasks = min(native.threads(), 1 + sum(map(len, columns)) // max(high - low, _CHUNK))
+    bits = np.zeros((tasks, (high - low) // 8 + 1), np.uint8)
+    for column in columns:
+        _mark.across(tasks, column, low, bits)
+    return np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(bits), bitorder="little").view(bool))
+
+
 @native.kernel
-def _mark(codes: np.ndarray, low: int, seen: np.ndarray) -> None:
-    for code in codes:
-        if not seen[code - low]:  # threads would fight over cache lines that they kept writing
-            seen[code - low] = 1
+def _mark(task: int, lane: int, codes: np.ndarray, low: int, bits: np.ndarray) -> None:
+    own = bits[task]
+    for at in native.stretch(len(codes), task, len(bits)):
+        code = codes[at] - low
+        own[code >> 3] |= 1 << (code & 7)
 
 
 @native.kernel

@@ -6,11 +6,11 @@ import numpy as np
 
 from .. import native
 from ..errors import ProgramError
-from ..native import Struct
+from ..native import Struct, stretch
 from ..partition import Arcs, Shard
 from ..partition.arcs import SENDER_BITS
 from .analysis import EdgeStep
-from .loops import fold, reserve, stretch
+from .loops import fold, reserve
 from .runner import Compiled, tasks_for
 
 DENSE = 3  # an arc in a tile costs about a third of one in a list

@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 
 from .. import native
+from ..native import stretch
 from . import frontier as front
 
 NO_ANSWER = 2  # the outcome of a method that returned None; otherwise it is 0 or 1
 VERTEX_WORK = 16  # in arcs
 AHEAD = 6  # vertices between the prefetch of a list and its use
-
-
-def stretch(count: int, task: int, tasks: int) -> range:
-    return range(count * task // tasks, count * (task + 1) // tasks)
 
 
 def outcome_of(returned: Any) -> int:

@@ -9,11 +9,11 @@ import numpy as np
 
 from .. import native
 from ..errors import ProgramError
-from ..native import Struct
+from ..native import Struct, stretch
 from ..partition import Arcs, Shard
 from . import frontier as front
 from .analysis import EdgeStep
-from .loops import AHEAD, fold, outcome_of, stretch
+from .loops import AHEAD, fold, outcome_of
 from .runner import Compiled, tasks_for
 
 ANY_ARC = 2  # for `push`; otherwise 0 for forward arcs, 1 for backward

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .loops import stretch
+from ..native import stretch
 from .runner import Compiled, tasks_for
 
 MANY = 1 << 15  # fewer vertices are done sooner in one pass on one thread

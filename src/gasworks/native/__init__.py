@@ -2,7 +2,7 @@
 
 from .fingerprint import fingerprint, globals_of, mentioned
 from .kernels import Kernel, inspect, kernel
-from .parallel import each, threads, use_threads
+from .parallel import each, stretch, threads, use_threads
 from .primitives import (
     as_vector,
     assign,
@@ -45,6 +45,7 @@ __all__ = [
     "prefetch",
     "prefetch_to_write",
     "present",
+    "stretch",
     "threads",
     "use_threads",
 ]

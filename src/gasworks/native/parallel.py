@@ -36,6 +36,11 @@ def use_threads(count: int | None) -> Iterator[None]:
         _threads.reset(token)
 
 
+def stretch(count: int, task: int, tasks: int) -> range:
+    """One task's even share of so many items."""
+    return range(count * task // tasks, count * (task + 1) // tasks)
+
+
 def each[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`map`, on all threads."""
     items = list(items)

@@ -49,8 +49,7 @@ class Tiles(NamedTuple):
 @native.kernel
 def _walk(task: int, lane: int, job: Any) -> None:
     """Act on each arc of one stretch of the edges."""
-    edges, tasks = len(job.source), len(job.cursor)
-    for edge in range(edges * task // tasks, edges * (task + 1) // tasks):
+    for edge in native.stretch(len(job.source), task, len(job.cursor)):
         source, target = job.source[edge], job.target[edge]
         if job.kinds & FORWARD and target < job.receivers:
             job.act(job, task, source, target, 2 * edge)

@@ -86,7 +86,7 @@ def _merge_repeats(task: int, lane: int, job: Any) -> int:
     """Make each repeat's item -1, and fold any value into its pair's first. Returns how many."""
     first, times, repeats = job.first[task], job.times[task], 0
     users, tasks = len(job.start) - 1, len(job.first)
-    for user in range(users * task // tasks, users * (task + 1) // tasks):
+    for user in native.stretch(users, task, tasks):
         for row in range(job.start[user], job.start[user + 1]):
             item = job.item[row]
             if first[item] < job.start[user]:
