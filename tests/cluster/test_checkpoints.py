@@ -243,6 +243,27 @@ def test_a_damaged_checkpoint_falls_back(sessions, saving, tmp_path, caplog, dam
     assert os.listdir(tmp_path) == []
 
 
+def test_a_changed_frozendict_is_another_run(ring, saving):
+    def run(step):
+        table = frozendict(step=step)
+
+        class Steps(gw.VertexProgram):
+            always_awake = True
+
+            class State:
+                total: float = 0.0
+
+            def apply(self, v, total):
+                v.total += table["step"]
+                return True
+
+        gw.run(Steps(), ring, kernel="python", rounds=5, **saving)
+
+    interrupt(1, run, 1)
+    with pytest.raises(gw.InputError, match="holds a checkpoint from another program"):
+        run(100)
+
+
 def test_another_version_is_refused(sessions, saving, tmp_path):
     interrupt(1, gw.run, Wear(), sessions[1], **saving)
     (path,) = tmp_path.iterdir()
@@ -297,6 +318,7 @@ def test_attributes_of_many_kinds_pass_through_a_file(tmp_path):
     values = {
         "numbers": [None, True, 2**70, -np.inf, "é\n", np.float32(0.1), np.int8(3), gw.OUT],
         "nested": {(1, 2): {"a", "b"}, "$array": collections.Counter("aab")},
+        "fixed": frozendict(a=1.5),
         "recent": collections.deque([1.5], maxlen=3),
         "best": Best(0.25),
         "groups": collections.defaultdict(list, a=[1]),

@@ -210,7 +210,7 @@ class Faulty(gw.VertexProgram):
         elif fault == 7:
             raise ValueError("too far")  # 7 ValueError: too far
         elif fault == 8:
-            raise Unlucky(f"vertex {v.index} has {total}")  # 8 Unlucky: vertex .* has
+            raise Unlucky(f"vertex {v.index!r} has {total:.2f}")  # 8 Unlucky: vertex .* has
         elif fault == 9:
             v.pair = self.table  # 9 ValueError: .* wrong length
         elif fault == 10:

@@ -2,7 +2,6 @@
 
 import json
 import linecache
-import math
 import subprocess
 import sys
 
@@ -121,54 +120,3 @@ def test_a_file_that_cannot_be_loaded(tmp_path, monkeypatch, source, name, setti
     (tmp_path / "p.py").write_text(source)
     with pytest.raises(gw.InputError, match=words):
         load(f"{tmp_path / 'p.py'}{name}", settings)
-
-
-LAZY = """\
-from typing import TYPE_CHECKING
-lazy import math
-lazy import numpy as np
-lazy import gasworks as gw
-lazy import scaling
-lazy from gasworks import Vertex
-lazy from scaling import OFFSET, scale
-lazy from absent import never_used
-
-if TYPE_CHECKING:
-    from absent import Label
-
-class Lazy(gw.VertexProgram):
-    start: Vertex
-    label: Label = 3
-
-    class State:
-        value: float = 0.0
-        tag: Label = 1
-
-    def gather(self, v: Label, edge, other) -> Label:
-        return np.sqrt(4.0) * math.floor(1.5)
-
-    def apply(self, v, total):
-        v.value = scale(total) + OFFSET + scaling.e * (v.index == self.start) + self.label * v.tag
-        return False
-"""
-SCALING = """\
-lazy from math import e, sqrt
-OFFSET = {offset}
-
-def scale(x):
-    return sqrt(x * x) * {factor}
-"""
-
-
-@pytest.mark.parametrize("how", ["", "--workers 2", "--kernel python", "--checkpoint saved{n}"])
-def test_lazy_imports_and_deferred_annotations(tmp_path, how):
-    (tmp_path / "lazy.py").write_text(LAZY)
-    (tmp_path / "edges.tsv").write_text("a\tb\n")
-    for n, (offset, factor) in enumerate([(100, 10), (100, 7), (2000, 7)]):
-        (tmp_path / "scaling.py").write_text(SCALING.format(offset=offset, factor=factor))
-        words = f"-m gasworks run lazy.py:Lazy edges.tsv --set start=a {how.format(n=n)}"
-        done = python(tmp_path, *words.split())
-        assert done.returncode == 0, done.stderr
-        values = dict(row.split()[:2] for row in done.stdout.splitlines()[1:])
-        assert float(values["a"]) == pytest.approx(offset + math.e + 3)
-        assert float(values["b"]) == pytest.approx(2 * factor + offset + 3)

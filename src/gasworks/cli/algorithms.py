@@ -15,7 +15,7 @@ from .parsing import Parser, add_command, add_options, check, given
 
 def functions() -> dict[str, Any]:
     """Each command that turns a graph into a result."""
-    listed = {name: each for name, each in vars(api).items() if hasattr(each, "command")}
+    listed = {name: each for name in vars(api) if hasattr(each := getattr(api, name), "command")}
     return listed | {"run": programs.run}
 
 

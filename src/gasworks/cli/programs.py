@@ -11,7 +11,7 @@ from ..algorithms.command import Option, command
 from ..errors import InputError
 from ..gas import VertexProgram
 from ..gas.blame import blamed
-from ..gas.fields import annotation, names_several, names_vertices
+from ..gas.declared import annotation, names_several, names_vertices
 from ..gas.program import parameters_of
 from .sources import import_file
 

@@ -2,8 +2,9 @@
 
 from .colouring import Colouring
 from .combiners import MAX, MIN, SUM, Combiner
+from .declared import Vertex
 from .engine import Engine
-from .fields import Vertex, vector
+from .fields import vector
 from .least_squares import LEAST_SQUARES
 from .program import ALL, IN, MODES, NONE, OUT, Aggregator, Direction, Run, VertexProgram
 from .spec import Spec

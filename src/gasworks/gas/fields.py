@@ -1,21 +1,14 @@
 """Declarations (`class State`, `class Edge`, parameters) as columns and typed values."""
 
-import builtins
 import numbers
-import sys
-import typing
-from annotationlib import Format, ForwardRef, get_annotations
 from dataclasses import dataclass
-from types import UnionType
-from typing import Any, NewType
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, ProgramError
 from .blame import declaring
-
-Vertex = NewType("Vertex", int)
-"""A vertex: an id outside a program and an index inside it, where -1 stands for none."""
+from .declared import Vertex, annotation, annotations, names_several, names_vertices
 
 _DTYPES = {float: np.float64, int: np.int64, bool: np.bool_, Vertex: np.int64}
 
@@ -46,39 +39,6 @@ def filled_in(value: Any, program: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(filled_in(item, program) for item in value)
     return value
-
-
-def annotations(owner: type) -> dict[str, Any]:
-    """A class's own annotations. One that names something undefined is given as text."""
-    found = get_annotations(owner, format=Format.FORWARDREF)
-    return {k: v.__forward_arg__ if isinstance(v, ForwardRef) else v for k, v in found.items()}
-
-
-def annotation(owner: type, name: str) -> Any:
-    """The type that a class declares for a name, even if it is written as text."""
-    declared = annotations(owner).get(name)
-    if not isinstance(declared, str):
-        return declared
-    # The names may have been imported in a function, or in a module that is not registered.
-    scope = vars(np).copy() | vars(builtins) | vars(typing)
-    scope |= dict.fromkeys(("gw", "gasworks"), sys.modules["gasworks"])
-    scope |= {"np": np, "numpy": np, "Vertex": Vertex}
-    scope |= getattr(sys.modules.get(owner.__module__), "__dict__", {})
-    try:
-        return eval(declared, scope)
-    except AttributeError, ImportError, NameError, SyntaxError, TypeError:
-        return Vertex if declared.endswith(".Vertex") else None
-
-
-def names_vertices(declared: Any) -> bool:
-    return declared is Vertex or any(map(names_vertices, typing.get_args(declared)))
-
-
-def names_several(declared: Any) -> bool:
-    """Whether this is a collection of vertices, such as `list[gw.Vertex]`."""
-    if typing.get_origin(declared) in (typing.Union, UnionType):
-        return any(map(names_several, typing.get_args(declared)))
-    return declared is not Vertex and names_vertices(declared)
 
 
 def typed(name: str, declared: Any, value: Any) -> Any:
@@ -112,9 +72,9 @@ def fields_of(program: Any, which: str) -> dict[str, Field]:
     for owner in reversed(declaration.__mro__[:-1] if declaration else ()):
         assigned = [name for name in vars(owner) if not name.startswith("__")]
         for name in dict.fromkeys((*annotations(owner), *assigned)):
-            declared = annotation(owner, name)
             with declaring(program, which, name):
                 default = filled_in(vars(owner).get(name), program)
+                declared = annotation(owner, name, default)
                 if declared is None and name in fields:  # only the default is new
                     declared = Vertex if fields[name].is_vertex else fields[name].default.dtype.type
                 fields[name] = _field(f"the field `{name}`", declared, default)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import InputError
 from .combiners import SUM
-from .fields import annotations
+from .declared import annotations
 
 MODES = ("sync", "waves", "ssp", "async")
 SIGNATURES = {

@@ -18,7 +18,8 @@ from ..partition import reverse
 from .blame import declaring, refuse_declaration
 from .blame import refuse as refuse
 from .combiners import Arithmetic
-from .fields import Field, annotation, fields_of, length_of, names_several, names_vertices, typed
+from .declared import annotation, names_several, names_vertices
+from .fields import Field, fields_of, length_of, typed
 from .methods import detached, reachable
 from .mistakes import check_names, check_together
 from .program import NONE, SIGNATURES, Aggregator, Direction, VertexProgram, parameters_of
@@ -46,7 +47,8 @@ def working_copy(program: Any, locate: Callable[[list[Any]], np.ndarray], n: int
                 f"{kind.__name__} needs a value for its parameter {name}:"
                 f" {kind.__name__}({name}=...), or --set {name}=..."
             )
-        declared, value = annotation(owner, name), getattr(program, name)
+        with declaring(program, name):
+            declared = annotation(owner, name, value := getattr(program, name))
         if names_several(declared):
             one = isinstance(value, str) or not hasattr(value, "__iter__")
             value = locate([] if value is None else [value] if one else list(value))

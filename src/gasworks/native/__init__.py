@@ -1,6 +1,7 @@
 """Plain Python functions as cached machine code, and the threads that run them."""
 
-from .fingerprint import fingerprint, globals_of, mentioned
+from .digests import fingerprint, globals_of, mentioned
+from .imports import imported
 from .kernels import Kernel, inspect, kernel
 from .parallel import each, stretch, threads, use_threads
 from .primitives import (
@@ -37,6 +38,7 @@ __all__ = [
     "fast",
     "fingerprint",
     "globals_of",
+    "imported",
     "inspect",
     "is_data",
     "kernel",

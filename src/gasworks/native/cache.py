@@ -15,7 +15,7 @@ from typing import Any
 import llvmlite
 import numpy as np
 
-from .fingerprint import fingerprint
+from .digests import fingerprint
 from .linker import host
 
 

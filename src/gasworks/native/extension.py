@@ -21,8 +21,8 @@ from numba.extending import (
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from .digests import fingerprint
 from .explain import MARK
-from .fingerprint import fingerprint
 from .guards import fail_if
 from .intrinsics import WORD
 from .structs import Kind

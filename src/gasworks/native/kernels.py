@@ -8,7 +8,7 @@ from functools import cache, update_wrapper
 from typing import Any, NamedTuple
 
 from ..clock import phase
-from .fingerprint import fingerprint
+from .digests import fingerprint
 from .structs import kind_of, words_of
 lazy from . import team  # it is itself made of kernels
 lazy from .cache import remember

@@ -22,10 +22,11 @@ from numba.extending import intrinsic
 
 from ..errors import GasworksError
 from . import intrinsics, primitives
+from .digests import fingerprint, from_library, own_function
 from .explain import MARK, explain
 from .extension import StructType, ViewType, maker, type_of, writer
-from .fingerprint import fingerprint, from_library, own_function
 from .guards import guard
+from .imports import FailedImport, imported
 from .statements import definition, drop_unused, static_raise
 from .structs import Checked, is_data
 from .views import Member, Method, Parents, Role
@@ -36,6 +37,7 @@ SITES: dict[tuple[str, int], int] = {}
 PRINTS = "gasworks.prints."  # and an index into SITES: a symbol that marks a `print`
 _functions: dict[tuple[str, bool], Any] = {}
 _arrays: dict[str, np.ndarray] = {}
+_CONTAINERS = list, dict, frozendict, set, frozenset, tuple, np.ndarray
 _UNKNOWN = object()
 
 
@@ -172,7 +174,10 @@ class _Resolve(FunctionPass):
         """The constant, method, or struct or view type that an expression stands for."""
         node = definition(state.func_ir, node)
         if isinstance(node, ir.Global | ir.FreeVar):
-            return node.value
+            if isinstance(value := imported(node.value), FailedImport):
+                problem = f"`{node.name}` cannot be imported: {value.problem}"
+                raise errors.TypingError(MARK + problem + MARK, node.loc)
+            return value
         if isinstance(node, ir.Arg) and isinstance(state.args[node.index], StructType | ViewType):
             return state.args[node.index]
         if isinstance(node, ir.Expr) and node.op == "call":
@@ -264,7 +269,7 @@ class _Resolve(FunctionPass):
         if (
             isinstance(value, ir.Global | ir.FreeVar)
             and (from_library(found) or found is ir.UNDEFINED)
-            and not isinstance(found, list | dict | set | frozenset | tuple | np.ndarray)
+            and not isinstance(found, _CONTAINERS)
         ):
             return [statement]
         return [ir.Assign(constant(None if isinstance(found, Method) else found), target, loc)]

@@ -27,7 +27,7 @@ def present(value: Any) -> Any:
 def plain(value: Any) -> Any:
     """With Python's own numbers, which raise on division by zero as compiled code does."""
     if isinstance(value, tuple):
-        return tuple(map(plain, value))
+        return getattr(value, "_make", tuple)(map(plain, value))
     return value.item() if isinstance(value, np.float64 | np.signedinteger | np.bool_) else value
 
 
@@ -87,7 +87,7 @@ def lanes_above(lanes: Any, bound: float) -> int:
     return sum(1 << lane for lane in range(LANES) if lanes[lane] > bound)
 
 
-def lowest_bit(bits: int) -> int:
+def lowest_bit(bits: Any) -> int:
     """The position of the lowest bit that is set."""
     return (int(bits) & -int(bits)).bit_length() - 1
 

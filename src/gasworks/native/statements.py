@@ -9,7 +9,7 @@ from typing import Any
 
 from numba.core import byteflow, interpreter, ir, ir_utils
 
-from .fingerprint import from_library
+from .digests import from_library
 
 GAP = "..."
 
@@ -28,6 +28,23 @@ def _interpret_super(reader: Any, instruction: Any, item: str, res: str) -> None
 # `super().name` is one instruction, which Numba does not know.
 byteflow.TraceRunner.op_LOAD_SUPER_ATTR = _trace_super
 interpreter.Interpreter.op_LOAD_SUPER_ATTR = _interpret_super
+
+
+def _trace_format(runner: Any, state: Any, instruction: Any) -> None:
+    if instruction.opname == "FORMAT_WITH_SPEC":
+        state.pop()
+    runner.op_FORMAT_SIMPLE(state, instruction)
+
+
+def _interpret_format(reader: Any, instruction: Any, value: str, res: str, strvar: str) -> None:
+    reader.store(ir.Global("format", format, loc=reader.loc), strvar)
+    reader.store(ir.Expr.call(reader.get(strvar), (reader.get(value),), (), loc=reader.loc), res)
+
+
+# Nor does it know `{x:.2f}` and `{x!r}`. As calls of `format`, they fail only if the text is used.
+for _name in "op_FORMAT_WITH_SPEC", "op_CONVERT_VALUE":
+    setattr(byteflow.TraceRunner, _name, _trace_format)
+    setattr(interpreter.Interpreter, _name, _interpret_format)
 
 
 def definition(code: Any, node: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .fingerprint import fingerprint
+from .digests import fingerprint
 
 
 @dataclass(frozen=True)

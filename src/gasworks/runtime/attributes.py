@@ -20,7 +20,7 @@ from ..gas.program import Direction
 from ..gas.spec import copied
 
 _COLLECTIONS = (list, tuple, set, frozenset)
-_MAPPINGS = (dict, collections.OrderedDict, collections.Counter)
+_MAPPINGS = (dict, frozendict, collections.OrderedDict, collections.Counter)
 _FACTORIES = (int, float, list, set, dict)  # of a defaultdict
 
 

@@ -20,12 +20,12 @@ _TRUTH = {"true": True, "false": False}
 
 def _table(initial: Any, state: dict[str, Field], graph: Holding) -> tuple[Any, dict[str, Any]]:
     """The rows' indices (None: all vertices, in order), and the columns."""
-    if isinstance(initial, dict) and initial and initial.keys() <= state.keys():
+    if isinstance(initial, dict | frozendict) and initial and initial.keys() <= state.keys():
         if any(
             np.ndim(column) == 0 or len(column) != graph.outline.n for column in initial.values()
         ):
             raise InputError("without an id column, initial state needs a value for every vertex")
-        return None, initial
+        return None, dict(initial)
     if isinstance(initial, Result):
         (_, ids), *columns = initial.table.items()
         return graph.find(ids), dict(columns)

@@ -8,14 +8,17 @@ import pickle
 import site
 import sys
 import sysconfig
-from annotationlib import Format, get_annotations
+from annotationlib import Format, ForwardRef, get_annotations
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import cloudpickle
 
+from .. import native
 from ..errors import InputError
 
 
@@ -56,6 +59,21 @@ def _same(value: Any) -> Any:
     return value
 
 
+def _settle(function: FunctionType) -> bool:
+    """Evaluate what Python has put off and cloudpickle needs; say if that imported anything."""
+    modules, names = len(sys.modules), set(function.__code__.co_names)
+    try:
+        get_annotations(function)
+    except NameError, ImportError:  # they are for type checkers
+        function.__annotations__ = get_annotations(function, format=Format.STRING)
+    native.globals_of(function)
+    for submodule in list(sys.lazy_modules):
+        if "." in submodule and names.issuperset(submodule.split(".")):
+            with suppress(ImportError):
+                import_module(submodule)
+    return len(sys.modules) > modules
+
+
 class _Pickler(cloudpickle.Pickler):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -70,17 +88,13 @@ class _Pickler(cloudpickle.Pickler):
 
     def reducer_override(self, item: Any) -> Any:
         if type(item) is LazyImportType:
-            try:
-                imported = item.resolve()
-            except ImportError:  # an optional one, which the code that runs does without
-                imported = None
+            imported = native.imported(item)
             self.carry_users_modules()
             return _same, (imported,)
-        if isinstance(item, FunctionType):
-            try:
-                get_annotations(item)
-            except NameError, ImportError:  # meant for type checkers; cloudpickle would fail here
-                item.__annotations__ = get_annotations(item, format=Format.STRING)
+        if isinstance(item, ForwardRef):  # which would bring all of its module's globals
+            return str, (item.__forward_arg__,)
+        if isinstance(item, FunctionType) and _settle(item):
+            self.carry_users_modules()
         if not isinstance(item, CodeType):
             return super().reducer_override(item)
         # cloudpickle drops the file's name, which errors need, as they do a notebook cell's text.

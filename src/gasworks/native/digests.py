@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from types import CodeType, FunctionType, LazyImportType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, MappingProxyType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ def globals_of(function: FunctionType) -> dict[str, Any]:
     scope = function.__globals__
     for name in _global_names(function.__code__):
         if type(scope.get(name)) is LazyImportType:
-            with suppress(ImportError):  # reported at the line that uses it
+            with suppress(Exception):  # it is reported at the line that uses the name
                 scope[name] = scope[name].resolve()
     return scope
 
@@ -122,7 +122,7 @@ def fingerprint(*values: Any, opened: bool = False, lasting: bool = False) -> st
             digest.update(repr(getattr(value, "_fields", "")).encode())
             for item in value:
                 feed(item)
-        elif isinstance(value, dict):
+        elif isinstance(value, dict | frozendict | MappingProxyType):
             feed(list(value.items()))
         elif isinstance(value, set | frozenset):
             feed(sorted(map(repr, value)))
