@@ -11,8 +11,9 @@ def _solve(edges: Edges, options: Options) -> Columns:
     if edges.weight is not None:
         frame = frame.with_columns(weight=edges.weight)
     start = {} if options.start is None else {"start": edges.index(options.start)}
+    function = getattr(gw, options.job)  # this imports it, which no tool's compute counts
     with solving():
-        result = getattr(gw, options.job)(frame, undirected=options.undirected, **start)
+        result = function(frame, undirected=options.undirected, **start)
     return {name: result[name] for name in result.columns[1:]}
 
 

@@ -77,10 +77,10 @@ class Numbering:
             indices = np.zeros(high - low + 1, np.int32)
             indices[codes] = found
         elif self._table and self.kind != "text":
-            values = self._table.ids().values
-            order = np.argsort(values)
-            indices = np.empty(len(order), np.int32)
-            numbered, indices[order] = _agree_on_integers(values[order], group)
+            values = np.sort(self._table.ids().values)
+            codes = self._table.find(Keys.of([values]))  # sooner than `argsort` would give them
+            indices = np.empty(len(codes), np.int32)
+            numbered, indices[codes] = _agree_on_integers(values, group)
         else:
             own = self._table.ids() if self._table else Ids(objects(list(self._objects)))
             self._table = None

@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError, ProgramError
 from .blame import declaring
 from .declared import Vertex, annotation, annotations, names_several, names_vertices
+from .tables import column_of
 
 _DTYPES = {float: np.float64, int: np.int64, bool: np.bool_, Vertex: np.int64}
 
@@ -59,10 +60,7 @@ class Field:
     is_vertex: bool = False
 
     def column(self, rows: int) -> np.ndarray:
-        column = np.zeros((rows, *self.default.shape), self.default.dtype)
-        if self.default.any():
-            column[:] = self.default
-        return column
+        return column_of(self.default, rows)
 
 
 def fields_of(program: Any, which: str) -> dict[str, Field]:

@@ -26,9 +26,17 @@ def map_leaves(function: Callable[..., Any], value: Any, *others: Any) -> Any:
     return function(value, *others)
 
 
+def column_of(value: np.ndarray, rows: int) -> np.ndarray:
+    """Zeros are left unwritten, so that the threads share the cost of the first write."""
+    column = np.zeros((rows, *value.shape), value.dtype)
+    if any(value.tobytes()):
+        column[:] = value
+    return column
+
+
 def table_of(value: Any, rows: int) -> Table:
     """A table with the value in every row."""
-    return tuple(np.full((rows, *np.shape(leaf)), leaf) for leaf in leaves(value))
+    return tuple(column_of(np.asarray(leaf), rows) for leaf in leaves(value))
 
 
 def as_rows(column: np.ndarray) -> np.ndarray:

@@ -97,7 +97,8 @@ class Replicas:
                 updates.append(None)
                 continue
             masters = links.shared[peer][places]
-            columns = [engine.state[name].take(masters, axis=0) for name in engine.mirrored]
+            # Nothing is clipped: that mode only spares a check of each index.
+            columns = [engine.state[name].take(masters, 0, mode="clip") for name in engine.mirrored]
             updates.append((places, columns, changed[peer]))
         return updates
 

@@ -23,9 +23,14 @@ from ..errors import InputError
 
 
 @cache
-def _is_installed(name: str, file: str) -> bool:
+def _library_folders() -> tuple[str, ...]:
     folders = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    if file.startswith(tuple(folder + os.sep for folder in folders)):
+    return tuple(folder + os.sep for folder in folders)
+
+
+@cache
+def _is_installed(name: str, file: str) -> bool:
+    if file.startswith(_library_folders()):
         return True
     # Libraries also lie where `pip --target`, Nix or an environment module put them.
     depth = name.count(".") + Path(file).name.startswith("__init__.")
