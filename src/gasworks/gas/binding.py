@@ -17,6 +17,7 @@ from . import randomness
 from .blame import refuse
 from .program import SIGNATURES, VERTEX_FACTS
 from .spec import Spec
+from .tables import column_of
 
 SLOTS = 128  # most tasks in one call; each has its own row in every aggregator
 WRITES_VERTEX = ("init", "apply", "finish")
@@ -93,8 +94,8 @@ class Binding:
     def __init__(self, spec: Spec, shard: Shard, seed: int) -> None:
         self.spec, self.shard = spec, shard
         edges = shard.edges
-        self.state = {name: field.column(shard.size) for name, field in spec.state.items()}
-        self.edge_state = {name: f.column(edges.edges) for name, f in spec.edge_state.items()}
+        self.state = {k: column_of(f.default, shard.size) for k, f in spec.state.items()}
+        self.edge_state = {k: column_of(f.default, edges.edges) for k, f in spec.edge_state.items()}
         for name in self.edge_state.keys() & edges.columns.keys():
             self.edge_state[name].T[:] = edges.columns[name]
         self.edge_columns = edges.columns | self.edge_state

@@ -9,7 +9,6 @@ import numpy as np
 from ..errors import InputError, ProgramError
 from .blame import declaring
 from .declared import Vertex, annotation, annotations, names_several, names_vertices
-from .tables import column_of
 
 _DTYPES = {float: np.float64, int: np.int64, bool: np.bool_, Vertex: np.int64}
 
@@ -58,9 +57,6 @@ class Field:
 
     default: np.ndarray
     is_vertex: bool = False
-
-    def column(self, rows: int) -> np.ndarray:
-        return column_of(self.default, rows)
 
 
 def fields_of(program: Any, which: str) -> dict[str, Field]:

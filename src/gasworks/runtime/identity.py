@@ -45,7 +45,7 @@ def _outline(method: Any) -> Any:
     function = getattr(method, "fget", None) or getattr(method, "__func__", method)
     if not (code := getattr(function, "__code__", None)):
         return None
-    named = [native.globals_of(function).get(name) for name in code.co_names]
+    named = list(map(native.globals_of(function).get, code.co_names))
     named += [cell.cell_contents for cell in function.__closure__ or ()]
     return code, [value for value in named if isinstance(value, int | float | str | np.number)]
 
